@@ -1,0 +1,34 @@
+PYTHON ?= python3.11
+BIN := .venv/bin
+
+.PHONY: demo test lint dev docs bench lock
+
+demo: .venv/installed
+	$(BIN)/phflow demo
+
+test: .venv/installed
+	$(BIN)/pytest -n 2 --dist loadgroup
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# `dagster dev` on the home, with its log in the terminal.
+dev: .venv/installed
+	DAGSTER_HOME="$$($(BIN)/python -m pipelines.orchestration.instance)" $(BIN)/dagster dev -w workspace.yaml
+
+docs: .venv/installed
+	$(BIN)/python -m pipelines.docs > docs/data-dictionary.md
+
+bench: .venv/installed
+	$(BIN)/python -m benchmarks $(ARGS)
+
+lock: .venv/installed
+	$(BIN)/python .ci/lock.py
+
+.venv/installed: requirements.lock pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -r requirements.lock -e .
+	touch $@

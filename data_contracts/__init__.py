@@ -1,0 +1,1 @@
+"""What a valid table is: one definition per table, from which schemas, checks and docs derive."""

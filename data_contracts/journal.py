@@ -1,0 +1,57 @@
+"""The tables in which the pipelines keep account of their own work."""
+
+from data_contracts.contract import Column, Contract
+
+LOADS = Contract(
+    name="loads",
+    description="Every attempt to load an arrival, one row per table that it holds.",
+    key=("source", "table_name", "at"),
+    columns=(
+        Column("source", "text", "The source's name"),
+        Column("table_name", "text", "The table loaded"),
+        Column("at", "time", "When the attempt ended", "UTC"),
+        Column("status", "text", "The outcome", one_of=("loaded", "failed"), required=True),
+        Column("route", "text", "How it arrived", one_of=("origin", "inbox", "once")),
+        Column("origin", "text", "The path or URL, without credentials or query"),
+        Column("snapshot", "text", "SHA-256 of the raw bytes; names the folder under raw/"),
+        Column("revision", "text", "The publisher's own mark of this release"),
+        Column("reader", "text", "Hash of the code and settings that read it"),
+        Column("rows_read", "integer", "Rows in the arrival", "rows"),
+        Column("added", "integer", "Keys that were new to the table", "rows"),
+        Column("revised", "integer", "Keys whose values changed", "rows"),
+        Column("removed", "integer", "Keys that a full pull no longer held", "rows"),
+        Column("quarantined", "integer", "Bad rows set aside", "rows"),
+        Column("faults", "text", "JSON: how many rows failed each check"),
+        Column("message", "text", "Why the load failed"),
+    ),
+)
+
+QUARANTINE = Contract(
+    name="quarantine",
+    description="Rows that broke their contract and were left out of a load.",
+    key=("table_name", "at", "file", "row"),
+    columns=(
+        Column("table_name", "text", "The table the row was meant for"),
+        Column("at", "time", "Joins to loads", "UTC"),
+        Column("file", "text", "The file it stood in"),
+        Column("row", "integer", "Its row in that file, counting the header and title rows"),
+        Column("reason", "text", "The rules it broke", required=True),
+        Column("record", "text", "JSON of the row as read, without sensitive columns"),
+    ),
+)
+
+STEPS = Contract(
+    name="steps",
+    description="Each asset's finished work, by which an unchanged asset is recognised.",
+    key=("asset", "at"),
+    columns=(
+        Column("asset", "text", "The asset's name"),
+        Column("at", "time", "When it finished", "UTC"),
+        Column("seconds", "number", "How long it took", "s"),
+        Column("fingerprint", "text", "Hash of its inputs, settings and code", required=True),
+        Column("output", "text", "Hash of what it left behind", required=True),
+        Column("result", "text", "JSON of its summary, figures and checks"),
+    ),
+)
+
+JOURNAL = (LOADS, QUARANTINE, STEPS)

@@ -1,0 +1,1 @@
+"""Yearly forecasts of adult obesity by location and population stratum."""

@@ -1,0 +1,26 @@
+"""Settings that every model shares. Importing this loads no numerical library."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Section(BaseModel):
+    """A group of typed settings. A misspelt name is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Training(Section):
+    epochs: int = Field(default=4, ge=1, description="Most passes over the training rows")
+    patience: int = Field(default=2, ge=1, description="Epochs without gain before stopping")
+    batch_size: int = Field(default=256, ge=1, description="Rows per step")
+    learning_rate: float = Field(default=2e-3, gt=0, description="AdamW's peak step size")
+    weight_decay: float = Field(default=0.05, ge=0, description="AdamW's weight decay")
+    seed: int = Field(default=0, ge=0, description="Seed of initial weights and batch order")
+    device: Literal["auto", "cpu", "cuda"] = Field(
+        default="auto", description="auto takes a CUDA GPU where there is one"
+    )
+    precision: Literal["auto", "mixed", "float32"] = Field(
+        default="auto", description="auto is mixed on a GPU, and on a CPU that has bfloat16"
+    )

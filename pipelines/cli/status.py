@@ -1,0 +1,69 @@
+"""`phflow status`."""
+
+from data_contracts.journal import LOADS
+from pipelines.cli.terminal import out, print_table
+from pipelines.domain import Domain
+from pipelines.domains import DOMAINS
+from pipelines.home import DEFAULT_DATASET, Home, qualified
+from pipelines.ingest.arrivals import origin_of
+from pipelines.ingest.locations import public
+from pipelines.ingest.source import Source
+from pipelines.registry.address import team_server
+from pipelines.settings import load_settings
+from pipelines.storage.tables import Record, Tables, files_by_dataset
+
+
+def print_status(home: Home) -> None:
+    out.print(f"Home: {home.root}")
+    datasets = list(dict.fromkeys([DEFAULT_DATASET, *sorted(files_by_dataset(home, LOADS))]))
+    sources, failures, models = [], [], []
+    for tables in (Tables(home, dataset) for dataset in datasets):
+        loads = tables.records(LOADS)
+        for domain in DOMAINS.values():
+            for source in domain.sources:
+                own = [load for load in loads if load["source"] == source.name]
+                if own or tables.dataset == DEFAULT_DATASET:
+                    sources.append(_source_row(tables, source, own))
+                failures += _last_failure(qualified(source.name, tables.dataset), own)
+            if any(load["source"] == s.name for load in loads for s in domain.sources):
+                models += _model_rows(tables, domain)
+    print_table(["source", "rows", "newest", "loaded (UTC)", "origin"], sources)
+    if models:
+        print_table(["model", "champion", "method", "aliases"], models)
+    for failure in failures:
+        out.print(failure, style="yellow")
+
+
+def _source_row(tables: Tables, source: Source, loads: list[Record]) -> list[object]:
+    name = qualified(source.name, tables.dataset)
+    if not (good := [load for load in loads if load["status"] == "loaded"]):
+        settings = load_settings(tables.home, tables.dataset)
+        origin = origin_of(source, tables.home, settings, tables.dataset)
+        return [name, None, None, "not set up", public(origin)]
+    rows, newest, _ = tables.contents(source.tables[0])
+    return [name, rows, newest, f"{good[-1]['at']:%Y-%m-%d %H:%M}", good[-1]["origin"]]
+
+
+def _last_failure(name: str, loads: list[Record]) -> list[str]:
+    failed = [load for load in loads if load["status"] == "failed"]
+    return [
+        f"Last failure of {name}, {load['at']:%Y-%m-%d %H:%M} UTC"
+        f"{'' if load is loads[-1] else ' (loaded since)'}: {load['message']}"
+        for load in failed[-1:]
+    ]
+
+
+def _model_rows(tables: Tables, domain: Domain) -> list[list[object]]:
+    settings, rows = load_settings(tables.home, tables.dataset), list[list[object]]()
+    if not team_server(settings) and not (tables.home.root / "mlflow.db").exists():
+        return rows
+    from pipelines.registry.client import Registry
+
+    registry = Registry(tables.home, settings)
+    for name in (qualified(model.name, tables.dataset) for model in domain.models):
+        aliases = registry.aliases(name)
+        if champion := aliases.pop("champion", None):
+            method = registry.version(name, champion).tags.get("candidate")
+            others = ", ".join(f"{alias} = {version}" for alias, version in sorted(aliases.items()))
+            rows.append([name, f"version {champion}", method, others])
+    return rows

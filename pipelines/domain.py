@@ -1,0 +1,50 @@
+"""What a domain declares about itself, for the command line and the asset graph."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from data_contracts.contract import Contract
+from pipelines.ingest.source import Source
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    Read = Callable[[Contract], pd.DataFrame]
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    name: str
+    """The name in the registry."""
+    asset: str
+    paper: str
+    """The alias of the paper's model, which is always registered."""
+    request: Callable[[Read], pd.DataFrame]
+    """Builds a request from tables, whether the home's or those of new files."""
+
+
+@dataclass(frozen=True)
+class ReportSpec:
+    name: str
+
+
+@dataclass(frozen=True)
+class Domain:
+    """Its assets are in `pipelines.<name>.assets`, and its settings in `Settings.<name>`."""
+
+    name: str
+    description: str
+    sources: tuple[Source, ...]
+    derived: tuple[Contract, ...]
+    models: tuple[ModelSpec, ...]
+    write_samples: Callable[[Path], dict[str, Path]]
+    """Generates files in a folder, in the publishers' layouts, and gives each source's path."""
+    demo_settings: dict[str, Any]
+
+    @property
+    def loaded(self) -> list[Contract]:
+        return list(dict.fromkeys(table for source in self.sources for table in source.tables))

@@ -1,0 +1,25 @@
+"""Every domain, and through them every source, table and model."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+from data_contracts.errors import InputError
+from data_contracts.journal import JOURNAL
+from pipelines.obesity.domain import OBESITY
+
+DOMAINS = {domain.name: domain for domain in (OBESITY,)}
+
+SOURCES = {source.name: source for domain in DOMAINS.values() for source in domain.sources}
+MODELS = {model.name: model for domain in DOMAINS.values() for model in domain.models}
+TABLES = [
+    *(table for domain in DOMAINS.values() for table in (*domain.loaded, *domain.derived)),
+    *JOURNAL,
+]
+
+T = TypeVar("T")
+
+
+def look_up(kind: str, name: str, known: Mapping[str, T]) -> T:
+    if name not in known:
+        raise InputError(f"There is no {kind} {name!r}. Choose from: {', '.join(known)}.")
+    return known[name]

@@ -1,0 +1,83 @@
+"""The folder that holds all state."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock
+
+from data_contracts.errors import InputError
+
+DEFAULT_DATASET = "default"
+FORMAT = 1
+
+
+def qualified(name: str, dataset: str) -> str:
+    """What a model, inbox or report is called in a dataset."""
+    return name if dataset == DEFAULT_DATASET else f"{name}-{dataset}"
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    @classmethod
+    def find(cls, path: Path | None = None) -> Self:
+        return cls(
+            Path(path or os.environ.get("PHFLOW_HOME") or "~/.phflow").expanduser().resolve()
+        )
+
+    def create(self) -> Self:
+        """Make the home if it is new, private to its owner."""
+        marker = self.root / "format"
+        if not marker.exists():
+            self.root.mkdir(parents=True, exist_ok=True)
+            self.root.chmod(0o700)
+            marker.write_text(f"{FORMAT}\n")
+        elif int(marker.read_text() or FORMAT) > FORMAT:
+            raise InputError(f"{self.root} was written by a newer phflow. Upgrade to open it.")
+        return self
+
+    @property
+    def settings_file(self) -> Path:
+        return self.root / "phflow.toml"
+
+    @property
+    def tables(self) -> Path:
+        return self.root / "tables"
+
+    @property
+    def warehouse(self) -> Path:
+        return self.root / "warehouse.duckdb"
+
+    @property
+    def dagster(self) -> Path:
+        return self.root / "dagster"
+
+    @property
+    def scratch(self) -> Path:
+        """Temporary files stay in the home: it is private, and on the tables' disk."""
+        return self._folder("scratch")
+
+    @property
+    def logs(self) -> Path:
+        return self._folder("logs")
+
+    def raw(self, source: str) -> Path:
+        return self._folder("raw", source)
+
+    def inbox(self, source: str, dataset: str) -> Path:
+        return self._folder("inbox", qualified(source, dataset))
+
+    def report(self, name: str, dataset: str) -> Path:
+        return self._folder("reports") / f"{qualified(name, dataset)}.html"
+
+    def lock(self, name: str) -> FileLock:
+        """A lock between processes, which the system frees if its holder dies."""
+        return FileLock(self._folder("locks") / f"{name}.lock")
+
+    def _folder(self, *parts: str) -> Path:
+        folder = self.create().root.joinpath(*parts)
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder

@@ -1,0 +1,147 @@
+"""Holding an arrival's rows to their contract, before anything is committed."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from data_contracts.contract import Contract
+from data_contracts.errors import InputError
+from pipelines.ingest.source import Part
+from pipelines.storage import sql
+
+_BATCH = 500_000
+_CONFLICT = "another row has the same key and other values"
+
+
+def check_names(contract: Contract) -> dict[str, str]:
+    """The checks of a table, with what fails each."""
+    return {
+        "cells_readable": "a row has the wrong number of cells, or a cell is of the wrong type",
+        **{rule.name: rule.fault for rule in contract.rules},
+        "key_unique": _CONFLICT,
+    }
+
+
+class RejectedError(InputError):
+    """Too many rows were bad."""
+
+    def __init__(self, message: str, table: str, faults: dict[str, int]) -> None:
+        super().__init__(message)
+        self.table, self.faults = table, faults
+
+
+@dataclass(frozen=True)
+class Admitted:
+    contract: Contract
+    rows_read: int
+    good: str
+    """A query for the rows that passed, one for each key."""
+    seen: str
+    """A query for every row that arrived, good or bad."""
+    bad: list[dict[str, Any]]
+    faults: dict[str, int]
+
+
+def admit(db: sql.Connection, parts: Iterable[Part]) -> list[Admitted]:
+    by_table: dict[Contract, list[Part]] = defaultdict(list)
+    for part in parts:
+        by_table[part.contract].append(part)
+    return [_Gate(db, contract, own).run() for contract, own in by_table.items()]
+
+
+class _Gate:
+    def __init__(self, db: sql.Connection, contract: Contract, parts: list[Part]) -> None:
+        self.db, self.contract, self.files = db, contract, [part.file for part in parts]
+        self.staged, self.faults = f"staged_{contract.name}", f"faults_{contract.name}"
+        self.columns, self.key = sql.names(contract.names), sql.names(contract.key)
+        typed = ", ".join(f"{sql.name(c.name)} {sql.TYPES[c.kind]}" for c in contract.columns)
+        db.execute(f"""
+            CREATE TABLE {self.staged}
+                ({typed}, _part INTEGER, _row INTEGER, _problem VARCHAR, _cell VARCHAR);
+            CREATE TABLE {self.faults} (id BIGINT, name VARCHAR, reason VARCHAR)""")
+        for index, part in enumerate(parts):
+            numbered = f"SELECT *, {index} AS _part FROM ({part.query})"
+            db.execute(f"INSERT INTO {self.staged} BY NAME {numbered}")
+        self.count: int = sql.one_row(db, f"SELECT count(*) FROM {self.staged}")[0]
+        self.passing = f"{self.staged} WHERE rowid NOT IN (SELECT id FROM {self.faults})"
+
+    def run(self) -> Admitted:
+        self.db.execute(
+            f"INSERT INTO {self.faults} SELECT rowid, 'cells_readable', _problem "
+            f"FROM {self.staged} WHERE _problem IS NOT NULL"
+        )
+        self._check_rows()
+        repeats = self._check_key()
+        counts = self.db.execute(f"SELECT name, count(*) FROM {self.faults} GROUP BY ALL")
+        faults = dict(counts.fetchall())
+        self._refuse_if_too_bad(faults)
+        good = f"SELECT {self.columns} FROM {self.passing}"
+        if repeats:
+            good += f" QUALIFY row_number() OVER (PARTITION BY {self.key} ORDER BY _part DESC) = 1"
+        return Admitted(self.contract, self.count, good, f"FROM {self.staged}", self._bad(), faults)
+
+    def _check_rows(self) -> None:
+        from pipelines.ingest.expectations import Suite
+
+        suite = Suite(self.contract)
+        checked = {rule.column for rule in self.contract.rules}
+        checked |= {column.not_above for column in self.contract.columns if column.not_above}
+        for start in range(0, self.count, _BATCH):
+            batch = self.db.execute(
+                f"SELECT rowid, {sql.names(checked)} FROM {self.staged} "
+                f"WHERE rowid >= {start} AND rowid < {start + _BATCH} AND _problem IS NULL"
+            )
+            rows = batch.to_arrow_table().to_pandas().set_index("rowid")
+            for rule, ids in suite.failures(rows) if len(rows) else ():
+                self.db.register("ids", pa.table({"id": ids}))
+                insert = f"INSERT INTO {self.faults} SELECT id, ?, ? FROM ids"
+                self.db.execute(insert, [rule.name, rule.fault])
+
+    def _check_key(self) -> bool:
+        """Fault the rows of one file that disagree about a key. True if any key is repeated."""
+        keys = f"SELECT count(*) > count(DISTINCT hash({self.key})) FROM {self.passing}"
+        if repeats := bool(sql.one_row(self.db, keys)[0]):
+            self.db.execute(
+                f"INSERT INTO {self.faults} SELECT rowid, 'key_unique', {sql.text(_CONFLICT)} "
+                f"FROM {self.passing} QUALIFY min(hash({self.columns})) OVER same_key "
+                f"<> max(hash({self.columns})) OVER same_key".replace(
+                    "same_key", f"(PARTITION BY _part, {self.key})"
+                )
+            )
+        return repeats
+
+    def _refuse_if_too_bad(self, faults: dict[str, int]) -> None:
+        bad = sql.one_row(self.db, f"SELECT count(DISTINCT id) FROM {self.faults}")[0]
+        if bad <= self.contract.max_bad_share * self.count:
+            return
+        worst = self.db.execute(f"""
+            SELECT reason, count(*) AS n, min([_part, _row]) FROM {self.faults}
+            JOIN {self.staged} staged ON staged.rowid = id
+            GROUP BY reason ORDER BY n DESC, reason LIMIT 4""").fetchall()
+        causes = "; ".join(
+            f"{reason} in {count:,} (first in row {row:,} of {self.files[part]})"
+            for reason, count, (part, row) in worst
+        )
+        raise RejectedError(
+            f"{bad:,} of {self.count:,} rows for {self.contract.name} are bad, "
+            f"and the limit is {self.contract.max_bad_share:.0%}: {causes}.",
+            self.contract.name,
+            faults,
+        )
+
+    def _bad(self) -> list[dict[str, Any]]:
+        shown = [column.name for column in self.contract.columns if not column.sensitive]
+        record = ", ".join(f"{sql.text(name)}, {sql.name(name)}" for name in shown)
+        rows = self.db.execute(f"""
+            SELECT _part, _row, reasons, json_object('unreadable', _cell, {record})
+            FROM {self.staged} staged JOIN (
+                SELECT id, string_agg(reason, '; ' ORDER BY reason) AS reasons
+                FROM {self.faults} GROUP BY id
+            ) ON staged.rowid = id ORDER BY _part, _row""").fetchall()
+        return [
+            {"file": self.files[part], "row": row, "reason": reasons, "record": record}
+            for part, row, reasons, record in rows
+        ]

@@ -1,0 +1,62 @@
+"""Finding a table's header among title rows, however its names are spelt."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from data_contracts.contract import Contract
+from data_contracts.errors import InputError
+
+SEARCH_ROWS = 50
+
+
+def plain(heading: object) -> str:
+    """`High_Confidence_Limit ` and `high confidence limit` are the same heading."""
+    return re.sub(r"[\W_]", "", str(heading).casefold())
+
+
+class Header(NamedTuple):
+    row: int
+    width: int
+    positions: dict[str, list[int]]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a contract's columns are in a publisher's file."""
+
+    contract: Contract
+    headings: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The publisher's headings for a column, best first. The column's own name also counts."""
+    optional: Collection[str] = ()
+
+    def spellings(self, column: str) -> list[str]:
+        return [*self.headings.get(column, ()), column]
+
+    def match(self, cells: Sequence[object], row: int = 0) -> Header:
+        found = [plain(cell) for cell in cells]
+        positions = {}
+        for column in self.contract.names:
+            if best := next((h for h in map(plain, self.spellings(column)) if h in found), None):
+                positions[column] = [at for at, heading in enumerate(found) if heading == best]
+        return Header(row, len(cells), positions)
+
+    def find(self, rows: Iterable[Sequence[object]]) -> Header:
+        """Of the first rows, the earliest that names the most columns."""
+        first = zip(range(SEARCH_ROWS), rows, strict=False)
+        headers = (self.match(cells, row) for row, cells in first)
+        return max(headers, key=lambda header: len(header.positions), default=Header(0, 0, {}))
+
+    def require(self, header: Header, file: str) -> dict[str, int]:
+        """Each column's position, or an error that names what is missing."""
+        wanted = [name for name in self.contract.names if name not in self.optional]
+        missing = ", ".join(self.spellings(n)[0] for n in wanted if n not in header.positions)
+        if not header.positions:
+            raise InputError(f"{file} has no header with the columns {missing}.")
+        if missing:
+            raise InputError(f"{file} is missing the column {missing}.")
+        for column, positions in header.positions.items():
+            if len(positions) > 1:
+                raise InputError(f"{file} has the column {self.spellings(column)[0]} twice.")
+        return {column: positions[0] for column, positions in header.positions.items()}

@@ -1,0 +1,128 @@
+"""Applying a source's arrivals to its tables, and keeping account of it."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from data_contracts.errors import InputError
+from data_contracts.journal import LOADS, QUARANTINE
+from pipelines.hashing import hash_code, hash_value
+from pipelines.ingest.arrivals import Arrival, find_arrivals, is_barred
+from pipelines.ingest.gate import Admitted, RejectedError, admit
+from pipelines.ingest.http import Http
+from pipelines.ingest.locations import is_url, public
+from pipelines.ingest.snapshots import Snapshot
+from pipelines.ingest.source import Pull, Reading, Source
+from pipelines.ingest.upsert import Upsert
+from pipelines.progress import log
+from pipelines.settings import Settings
+from pipelines.storage import sql
+from pipelines.storage.tables import Record, Tables, now
+
+
+@dataclass(frozen=True)
+class Loader:
+    source: Source
+    tables: Tables
+    settings: Settings
+
+    def refresh(self, once: str = "") -> list[Record]:
+        """Apply whatever is new. An arrival that fails changes no table and stops no other."""
+        home, loads = self.tables.home, list[Record]()
+        with home.lock(f"source-{self.source.name}"):
+            for arrival in find_arrivals(
+                self.source, home, self.settings, self.tables.dataset, once
+            ):
+                attempt = self._attempt(arrival)
+                self.tables.append(LOADS, attempt)
+                loads += attempt
+        return loads
+
+    def read(self, db: sql.Connection, path: Path) -> list[Admitted]:
+        """Read and check files, storing nothing."""
+        own = self.settings.source(self.source.name)
+        reading = Reading(path, db, own.encoding or self.source.encoding, own.decimal)
+        return admit(db, self.source.read(reading))
+
+    @contextmanager
+    def fetch(self, location: str, last_revision: str = "") -> Iterator[tuple[Path, Pull]]:
+        """A path as it is, or a URL's download for the length of the block."""
+        if is_barred(location, self.settings):
+            raise InputError("This run is offline, and that server is not on this machine.")
+        if not is_url(location):
+            if not Path(location).exists():
+                raise InputError("There is no such file or folder.")
+            yield Path(location), Pull()
+            return
+        with TemporaryDirectory(dir=self.tables.home.scratch) as scratch:
+            http, folder = Http(self.settings.http), Path(scratch)
+            pull = self.source.pull and self.source.pull(http, location, folder, last_revision)
+            if pull is None:
+                http.download(location, folder)
+            yield folder, pull or Pull()
+
+    def _attempt(self, arrival: Arrival) -> list[Record]:
+        facts: Record = {
+            "source": self.source.name,
+            "route": arrival.route,
+            "origin": public(arrival.location),
+            "reader": self._reader_hash(),
+        }
+        earlier = self._earlier(facts)
+        revisions = [load["revision"] for load in earlier if load["origin"] == facts["origin"]]
+        last_revision = (revisions and revisions[-1]) or ""
+        try:
+            with self.fetch(arrival.location, last_revision) as (path, pull):
+                if pull.revision and pull.revision == last_revision:
+                    return []
+                snapshot = Snapshot.of(path)
+                if not pull.revision and snapshot.digest in {load["snapshot"] for load in earlier}:
+                    return []
+                facts |= {"snapshot": snapshot.digest, "revision": pull.revision}
+                log.info("%s: reading %s", self.source.name, facts["origin"])
+                snapshot.keep(self.tables.home, self.source, facts["origin"])
+                return self._apply(snapshot, pull, facts)
+        except (InputError, OSError) as error:
+            cause = f"{error.strerror or error}." if isinstance(error, OSError) else str(error)
+            facts |= {"status": "failed", "at": now(), "table_name": self.source.tables[0].name}
+            if isinstance(error, RejectedError):
+                facts |= {"table_name": error.table, "faults": json.dumps(error.faults)}
+            return [facts | {"message": f"Could not load {facts['origin']}: {cause}"}]
+
+    def _apply(self, snapshot: Snapshot, pull: Pull, facts: Record) -> list[Record]:
+        with sql.connect(self.tables.home) as db:
+            admitted = self.read(db, snapshot.path)
+            snapshot.check_unchanged()
+            upserts = [Upsert(db, self.tables, rows, pull.complete) for rows in admitted]
+            for upsert in upserts:
+                upsert.commit()
+        loads, at = [], now()
+        for rows, upsert in zip(admitted, upserts, strict=True):
+            own = {"table_name": rows.contract.name, "at": at}
+            self.tables.append(QUARANTINE, [row | own for row in rows.bad])
+            counts = {"rows_read": rows.rows_read, "quarantined": len(rows.bad)}
+            outcome = {"status": "loaded", "faults": json.dumps(rows.faults)}
+            loads.append(facts | own | counts | upsert.changes._asdict() | outcome)
+        return loads
+
+    def _earlier(self, facts: Record) -> list[Record]:
+        """The loads that an arrival must differ from to count as new.
+
+        An inbox file applies once. An origin applies when it has changed. What is asked for by
+        name applies unless it is the very last thing loaded, and was read the same way.
+        """
+        if not any(self.tables.contents(table).rows for table in self.source.tables):
+            return []
+        loads = self.tables.records(LOADS, source=self.source.name, status="loaded")
+        if facts["route"] == "once":
+            return [load for load in loads[-1:] if load["reader"] == facts["reader"]]
+        same_route = [load for load in loads if load["route"] == facts["route"]]
+        return same_route if facts["route"] == "inbox" else same_route[-1:]
+
+    def _reader_hash(self) -> str:
+        package = self.source.read.__module__.rpartition(".")[0].replace(".", "/")
+        code = hash_code("data_contracts", "pipelines/ingest", package)
+        return hash_value([code, self.settings.source(self.source.name).model_dump()])[:16]

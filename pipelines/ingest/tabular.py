@@ -1,0 +1,127 @@
+"""The one table reader: any table file as people save it, to a contract's typed columns."""
+
+import uuid
+from collections.abc import Iterable, Iterator
+
+import pyarrow as pa
+
+from data_contracts.contract import Column, Contract
+from data_contracts.errors import InputError
+from pipelines.ingest.archives import File, find_files
+from pipelines.ingest.delimited import NOTE, DelimitedFile
+from pipelines.ingest.header import Layout, plain
+from pipelines.ingest.numbers import MISSING, decimal_marks, number_sql
+from pipelines.ingest.source import Part, Reading
+from pipelines.ingest.typed_files import TYPED_FORMATS
+from pipelines.storage import sql
+
+SUFFIXES = (".csv", ".tsv", ".txt", *TYPED_FORMATS)
+_BLANKS = sql.text(" \t\r\n\u00a0\ufeff\u200b")
+
+
+def read_tables(reading: Reading, layout: Layout) -> Iterator[Part]:
+    """Every table file under the reading's path."""
+    for file in find_files(reading.path, SUFFIXES):
+        yield read_table(reading, file, layout)
+
+
+def read_table(reading: Reading, file: File, layout: Layout) -> Part:
+    db, contract = reading.db, layout.contract
+    if file.suffix in TYPED_FORMATS:
+        text, batches = None, TYPED_FORMATS[file.suffix](file, layout, reading.encoding)
+    else:
+        text = DelimitedFile(file, layout, reading.encoding)
+        batches = iter(text)
+    cells = _stage(db, layout, batches)
+    if not sql.one_row(db, f"SELECT count(*) FROM {cells}")[0]:
+        raise InputError(f"{file.name} is empty: it has no rows.")
+
+    numeric = [column for column in contract.columns if column.kind in ("integer", "number")]
+    if reading.decimal == "auto":
+        usual = "." if text is None or text.separator == "," else ""
+        marks = decimal_marks(db, cells, numeric, file.name, usual)
+    else:
+        marks = {column.name: reading.decimal for column in numeric}
+    readers = {column.name: number_sql(column, marks[column.name]) for column in numeric}
+    typed = _convert(db, cells, contract, readers)
+    if text and not text.ends_in_newline:
+        _check_last_cell(db, typed, contract, text)
+    return Part(contract, file.name, f"FROM {typed}")
+
+
+def _stage(db: sql.Connection, layout: Layout, batches: Iterable[pa.Table]) -> str:
+    """Put the trimmed cells in a table, without empty rows, notes and repeated headers."""
+    table, contract = f"cells_{uuid.uuid4().hex}", layout.contract
+    columns = ", ".join(f"{sql.name(name)} VARCHAR" for name in contract.names)
+    db.execute(f"CREATE TABLE {table} ({columns}, _row INTEGER, _problem VARCHAR)")
+    for batch in batches:
+        present = [contract[name] for name in batch.column_names if name in contract.names]
+        trimmed = ", ".join(f"{_trimmed(column)} AS {sql.name(column.name)}" for column in present)
+        db.register("batch", batch)
+        db.execute(f"INSERT INTO {table} BY NAME SELECT * REPLACE ({trimmed}) FROM batch")
+    db.unregister("batch")
+
+    filled = " + ".join(f"({sql.name(name)} IS NOT NULL)::INTEGER" for name in contract.names)
+    lone = f"coalesce({sql.names(contract.names)}, '')"
+    db.execute(
+        f"DELETE FROM {table} WHERE CASE WHEN {filled} <= 1 AND _problem IS NULL "
+        f"THEN regexp_full_match({lone}, {sql.text(NOTE)}) END"
+    )
+    # A header that comes again, as it does in files that were joined, is known by a number column.
+    for column in [column for column in contract.columns if column.kind != "text"][:1]:
+        headings = ", ".join(sql.text(plain(h)) for h in layout.spellings(column.name))
+        cell = sql.name(column.name)
+        db.execute(
+            f"DELETE FROM {table} WHERE {cell} > 'A' "
+            f"AND regexp_replace(lower({cell}), '[\\W_]', '', 'g') IN ({headings})"
+        )
+    return table
+
+
+def _trimmed(column: Column) -> str:
+    cell = f"nullif(trim({sql.name(column.name)}, {_BLANKS}), '')"
+    if column.kind != "text":
+        return (
+            f"CASE WHEN lower({cell}) NOT IN ({', '.join(map(sql.text, MISSING))}) THEN {cell} END"
+        )
+    codes = column.one_of or (column.like or ())[1:]
+    return f"upper({cell})" if codes and all(code == code.upper() for code in codes) else cell
+
+
+def _convert(db: sql.Connection, cells: str, contract: Contract, readers: dict[str, str]) -> str:
+    """Read each column's distinct texts once, and note a row's first unreadable cell."""
+    typed = cells.replace("cells", "typed")
+    values, joins, problems, culprits = [], [], [], []
+    for index, column in enumerate(contract.columns):
+        name = sql.name(column.name)
+        if column.name not in readers:
+            values.append(f"cells.{name}")
+            continue
+        values.append(f"read_{index}.value AS {name}")
+        joins.append(
+            f"LEFT JOIN (SELECT {name} AS cell, {readers[column.name]} AS value "
+            f"FROM (SELECT DISTINCT {name} FROM {cells})) read_{index} "
+            f"ON cells.{name} = read_{index}.cell"
+        )
+        unreadable = f"WHEN cells.{name} IS NOT NULL AND read_{index}.value IS NULL THEN"
+        kind = {"integer": "whole number"}.get(column.kind, column.kind)
+        problems.append(f"{unreadable} {sql.text(f'{column.name} is not a {kind}')}")
+        culprits.append(f"{unreadable} {'NULL' if column.sensitive else f'cells.{name}'}")
+    db.execute(f"""
+        CREATE TABLE {typed} AS
+        SELECT {", ".join(values)}, _row,
+               CASE WHEN _problem IS NOT NULL THEN _problem {" ".join(problems)} END AS _problem,
+               CASE WHEN false THEN '' {" ".join(culprits)} END AS _cell
+        FROM {cells} cells {" ".join(joins)}""")
+    db.execute(f"DROP TABLE {cells}")
+    return typed
+
+
+def _check_last_cell(
+    db: sql.Connection, typed: str, contract: Contract, text: DelimitedFile
+) -> None:
+    """A file cut within its very last cell has rows of full width; only the cell's rules tell."""
+    row = db.execute(f"FROM {typed} ORDER BY _row DESC LIMIT 1").to_arrow_table().to_pandas()
+    last = [name for name, at in text.positions.items() if at == text.header.width - 1]
+    if any(rule.broken(row).any() for rule in contract.select(*last).rules):
+        raise text.truncated(row["_row"].item())

@@ -1,0 +1,1 @@
+"""Obesity: BRFSS estimates to registered forecasts. The flow is in `assets`."""

@@ -1,0 +1,1 @@
+"""What ties the rest to Dagster."""

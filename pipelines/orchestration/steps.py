@@ -1,0 +1,119 @@
+"""Turning a domain's functions into Dagster assets."""
+
+import inspect
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import dagster as dg
+
+from data_contracts.contract import Contract
+from data_contracts.errors import InputError
+from pipelines.domain import Domain, ModelSpec
+from pipelines.domains import TABLES
+from pipelines.hashing import MODEL_CODE, hash_code
+from pipelines.orchestration.instance import datasets_of
+from pipelines.orchestration.launchpad import Launch, settings_key
+from pipelines.orchestration.metadata import result_metadata, table_metadata
+from pipelines.progress import log
+from pipelines.settings import load_settings
+from pipelines.step import Product, Result, Step, asset_name
+from pipelines.storage.warehouse import write_warehouse
+
+TRAINING_POOL = "training"
+
+
+def job_name(domain: Domain) -> str:
+    return f"refresh_{domain.name}"
+
+
+def asset(
+    domain: Domain,
+    product: Product,
+    *,
+    reads: Sequence[Product],
+    settings: Callable[[Step], dict[str, Any]] = lambda step: {},
+    checks: Mapping[str, str] | None = None,
+    trains: bool = False,
+) -> Callable[[Callable[[Step], Result]], dg.AssetsDefinition]:
+    """Declare the function that makes `product`. Its docstring describes the asset.
+
+    It runs only if what it `reads`, its `settings` or the code has changed. `checks` names and
+    describes the checks that its `Result` holds.
+    """
+    name = asset_name(product)
+    kinds, code = _kind(product)
+
+    def decorate(work: Callable[[Step], Result]) -> dg.AssetsDefinition:
+        @dg.asset(
+            name=name,
+            description=inspect.getdoc(work),
+            deps=[asset_name(upstream) for upstream in reads],
+            group_name=domain.name,
+            kinds=kinds,
+            metadata=table_metadata(product) if isinstance(product, Contract) else None,
+            partitions_def=datasets_of(domain),
+            check_specs=check_specs(domain, name, checks or {}),
+            required_resource_keys={settings_key(domain)},
+            pool=TRAINING_POOL if trains else None,
+        )
+        def materialize(context: dg.AssetExecutionContext) -> dg.MaterializeResult:  # type: ignore[type-arg]
+            with step_of(context, domain) as step:
+
+                def announced(step: Step) -> Result:
+                    log.info("%s: working", name)
+                    return work(step)
+
+                own_code = hash_code(*MODEL_CODE, f"pipelines/{domain.name}", *code)
+                result, ran = step.run(product, reads, settings(step), own_code, announced)
+                if ran:
+                    write_warehouse(step.home, TABLES)
+                return dg.MaterializeResult(
+                    metadata=result_metadata(step, product, result, ran),
+                    data_version=dg.DataVersion(step.fingerprint),
+                    check_results=list(check_results(name, result)),
+                )
+
+        return materialize
+
+    return decorate
+
+
+@contextmanager
+def step_of(context: dg.AssetExecutionContext, domain: Domain) -> Iterator[Step]:
+    """The run's `Step`. An `InputError` in the block fails the run with its message alone."""
+    launch: Launch = getattr(context.resources, settings_key(domain))
+    dataset = context.partition_key
+    try:
+        yield Step(launch.home, dataset, load_settings(launch.home, dataset, launch.changed))
+    except InputError as error:
+        raise dg.Failure(str(error), allow_retries=False) from None
+
+
+def check_specs(domain: Domain, name: str, checks: Mapping[str, str]) -> list[dg.AssetCheckSpec]:
+    with warnings.catch_warnings(action="ignore", category=dg.PreviewWarning):
+        return [
+            dg.AssetCheckSpec(
+                check, asset=name, description=text, partitions_def=datasets_of(domain)
+            )
+            for check, text in checks.items()
+        ]
+
+
+def check_results(
+    name: str, result: Result, severity: dg.AssetCheckSeverity = dg.AssetCheckSeverity.WARN
+) -> Iterator[dg.AssetCheckResult]:
+    for check_name, check in result.checks.items():
+        yield dg.AssetCheckResult(
+            asset_key=name, check_name=check_name, severity=severity, **check.model_dump()
+        )
+
+
+def _kind(product: Product) -> tuple[set[str], tuple[str, ...]]:
+    """The product's badges in the UI, and the shared code that shapes it."""
+    if isinstance(product, Contract):
+        return {"deltalake"}, ()
+    if isinstance(product, ModelSpec):
+        return {"mlflow", "pytorch"}, ("pipelines/registry",)
+    return {"html"}, ("pipelines/reports",)

@@ -1,0 +1,72 @@
+"""From a model's name to its predictions, on the home's tables or on new files."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from data_contracts.contract import Contract
+from data_contracts.errors import InputError
+from pipelines.domain import Domain, ModelSpec
+from pipelines.domains import DOMAINS, MODELS, look_up
+from pipelines.home import DEFAULT_DATASET, Home
+from pipelines.ingest.loader import Loader
+from pipelines.ingest.locations import public
+from pipelines.progress import log
+from pipelines.registry.client import Registry
+from pipelines.registry.scoring import score
+from pipelines.settings import Settings, load_settings
+from pipelines.storage import sql
+from pipelines.storage.tables import Tables
+
+
+def parse_model(name: str) -> tuple[ModelSpec, str]:
+    """`obesity-forecast-pilot` is the model `obesity-forecast` of the dataset `pilot`."""
+    for spec in MODELS.values():
+        if name.startswith(f"{spec.name}-"):
+            return spec, name.removeprefix(f"{spec.name}-")
+    return look_up("model", name, MODELS), DEFAULT_DATASET
+
+
+def predict(
+    home: Home,
+    model: str,
+    sources: Mapping[str, str] | None = None,
+    params: dict[str, Any] | None = None,
+) -> pd.DataFrame:
+    """Score with `NAME`'s champion, `NAME@ALIAS` or `NAME@VERSION`. New files are not stored."""
+    name, _, reference = model.partition("@")
+    spec, dataset = parse_model(name)
+    settings, tables = load_settings(home, dataset), Tables(home, dataset)
+    registry = Registry(home, settings)
+    version = registry.version(name, reference or "champion").version
+    if sources:
+        domain = next(domain for domain in DOMAINS.values() if spec in domain.models)
+        new = _read_files(domain, sources, tables, settings)
+        rows = spec.request(lambda table: new.get(table, table.schema.empty_table().to_pandas()))
+    else:
+        rows = spec.request(tables.read)
+    if rows.empty:
+        raise InputError(f"There are no rows for {name} to score. Give some with --source.")
+    return score(registry, name, str(version), rows, params or {})
+
+
+def _read_files(
+    domain: Domain, sources: Mapping[str, str], tables: Tables, settings: Settings
+) -> dict[Contract, pd.DataFrame]:
+    frames: dict[Contract, pd.DataFrame] = {}
+    for name, location in sources.items():
+        source = look_up("source for this model", name, {s.name: s for s in domain.sources})
+        loader = Loader(source, tables, settings)
+        try:
+            with loader.fetch(location) as (path, _), sql.connect(tables.home) as db:
+                for rows in loader.read(db, path):
+                    if rows.bad:
+                        first = "row {row:,}: {reason}".format(**rows.bad[0])
+                        log.warning("Left out %d bad row(s), such as %s.", len(rows.bad), first)
+                    ordered = f"FROM ({rows.good}) ORDER BY {sql.names(rows.contract.key)}"
+                    frame = db.execute(ordered).to_arrow_table().to_pandas()
+                    frames[rows.contract] = pd.concat([frames.get(rows.contract), frame])
+        except InputError as error:
+            raise InputError(f"Could not read {public(location)}: {error}") from None
+    return frames

@@ -1,0 +1,1 @@
+"""The one path from scored candidates to MLflow versions, aliases and predictions."""

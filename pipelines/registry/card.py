@@ -1,0 +1,31 @@
+"""The model card: a domain's own account of its model, and how to call it."""
+
+import json
+import shlex
+
+from data_contracts.dictionary import column_table
+from phmodels.serving import Model
+
+_SYNTHETIC = "**Trained on synthetic data. It says nothing about real people or places.**"
+
+
+def model_card(name: str, model: Model, about: str, synthetic: bool) -> str:
+    records = json.loads(model.example().to_json(orient="records", date_format="iso"))
+    body = {"dataframe_records": records} | ({"params": model.params} if model.params else {})
+    sections = [
+        f"# {name}",
+        *([_SYNTHETIC] if synthetic else []),
+        about.strip(),
+        "## Request",
+        "Every column must be there; those not marked required may be null.",
+        column_table(model.request),
+        "## Reply",
+        column_table(model.reply),
+        "## Call",
+        "```sh\n"
+        f"mlflow models serve -m models:/{name}@champion -p 8000 --env-manager local\n"
+        "curl http://127.0.0.1:8000/invocations -H 'Content-Type: application/json' "
+        f"-d {shlex.quote(json.dumps(body))}\n"
+        "```",
+    ]
+    return "\n\n".join(sections) + "\n"

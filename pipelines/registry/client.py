@@ -1,0 +1,117 @@
+"""Runs, versions and aliases in MLflow, without its process-wide state."""
+
+import math
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import mlflow.artifacts
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param
+from mlflow.entities.model_registry import ModelVersion
+from mlflow.exceptions import MlflowException
+
+from data_contracts.errors import InputError
+from pipelines.home import Home
+from pipelines.registry.address import is_served, tracking_uri
+from pipelines.registry.relocation import artifact_root, follow_move
+from pipelines.settings import Settings, flatten
+
+
+@dataclass(frozen=True)
+class Run:
+    client: MlflowClient
+    experiment_id: str
+    id: str
+
+    @property
+    def link(self) -> str:
+        return f"/#/experiments/{self.experiment_id}/runs/{self.id}"
+
+    def log(self, metrics: Mapping[str, float], step: int = 0) -> None:
+        at = int(time.time() * 1000)
+        known = [Metric(name, v, at, step) for name, v in metrics.items() if math.isfinite(v)]
+        self.client.log_batch(self.id, metrics=known)
+
+
+class Registry:
+    def __init__(self, home: Home, settings: Settings) -> None:
+        self.home, self.uri = home, tracking_uri(home, settings)
+        self.marks = {"data": "synthetic"} if settings.synthetic else {}
+        with home.lock("mlflow"):
+            follow_move(home)
+            self.client = MlflowClient(self.uri, self.uri)
+
+    @contextmanager
+    def run(
+        self, experiment: str, name: str, params: Mapping[str, Any], parent: Run | None = None
+    ) -> Iterator[Run]:
+        experiment_id = self._experiment(experiment)
+        tags = self.marks | ({"mlflow.parentRunId": parent.id} if parent else {})
+        run_id = self.client.create_run(experiment_id, tags=tags, run_name=name).info.run_id
+        status = "FAILED"
+        try:
+            flat = [Param(key, str(value)) for key, value in flatten(params).items()]
+            self.client.log_batch(run_id, params=flat)
+            yield Run(self.client, experiment_id, run_id)
+            status = "FINISHED"
+        finally:
+            self.client.set_terminated(run_id, status)
+
+    def register(self, name: str, run: Run, folder: Path, tags: dict[str, str], card: str) -> str:
+        """Upload a saved model, and make it the next version of `name`."""
+        self.client.log_artifacts(run.id, str(folder), "model")
+        if not self._exists(name):
+            self.client.create_registered_model(name, self.marks)
+        source = f"{self.client.get_run(run.id).info.artifact_uri}/model"
+        version = self.client.create_model_version(
+            name, source, run.id, tags | self.marks, description=card
+        )
+        return str(version.version)
+
+    def aliases(self, name: str) -> dict[str, str]:
+        aliases = self.client.get_registered_model(name).aliases if self._exists(name) else {}
+        return {alias: str(version) for alias, version in aliases.items()}
+
+    def set_alias(self, name: str, alias: str, version: str) -> None:
+        self.client.set_registered_model_alias(name, alias, version)
+
+    def versions_tagged(self, name: str, tag: str, value: str) -> list[ModelVersion]:
+        return list(self.client.search_model_versions(f"name = '{name}' AND tag.{tag} = '{value}'"))
+
+    def version(self, name: str, reference: str) -> ModelVersion:
+        """The version with this number or alias."""
+        aliases = self.aliases(name)
+        if not aliases and not reference.isdigit():
+            raise InputError(f"{name} has not been trained yet. Run `phflow refresh` first.")
+        if reference not in aliases and not reference.isdigit():
+            raise InputError(f"{name} has no alias {reference!r}. It has: {', '.join(aliases)}.")
+        try:
+            return self.client.get_model_version(name, aliases.get(reference, reference))
+        except MlflowException as error:
+            if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+                raise
+            raise InputError(f"{name} has no version {reference}.") from None
+
+    def download(self, version: ModelVersion, scratch: Path) -> Path:
+        """The version's folder: where it lies if that is on this machine, else in `scratch`."""
+        uri = self.client.get_model_version_download_uri(version.name, version.version)
+        target = None if uri.startswith("file:") else str(scratch)
+        return Path(
+            mlflow.artifacts.download_artifacts(uri, dst_path=target, tracking_uri=self.uri)
+        )
+
+    def _exists(self, name: str) -> bool:
+        return bool(self.client.search_registered_models(f"name = '{name}'"))
+
+    def _experiment(self, name: str) -> str:
+        if experiment := self.client.get_experiment_by_name(name):
+            if experiment.lifecycle_stage == "deleted":
+                self.client.restore_experiment(experiment.experiment_id)
+            return str(experiment.experiment_id)
+        location = None if is_served(self.uri) else f"{artifact_root(self.home)}/{name}"
+        kind = {"mlflow.experimentKind": "custom_model_development"}
+        return self.client.create_experiment(name, location, kind)

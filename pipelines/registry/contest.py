@@ -1,0 +1,124 @@
+"""Choosing among a domain's candidates, registering them, and moving the champion."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+
+from data_contracts.contract import Contract
+from phmodels.serving import Model
+from pipelines.domain import ModelSpec
+from pipelines.hashing import MODEL_CODE, hash_code, hash_value
+from pipelines.home import qualified
+from pipelines.registry.card import model_card
+from pipelines.registry.client import Run
+from pipelines.registry.packaging import package, signature
+from pipelines.registry.promotion import Champion, gate
+from pipelines.step import Result, Step
+
+
+@dataclass(frozen=True)
+class Contest:
+    spec: ModelSpec
+    scores: pd.DataFrame
+    """A row per candidate, for the record. They play no part in the choice."""
+    losses: Mapping[str, float]
+    """Each candidate's validation loss; the lowest wins."""
+    naive: str
+    settings: dict[str, Any]
+    fit: Callable[[list[str]], Mapping[str, Model]]
+    """Fits these candidates on all labelled data."""
+    rerun: Callable[[str, dict[str, Any]], float]
+    """The validation loss of a candidate with other settings, on today's data."""
+    about: Callable[[str], str]
+    """The domain's part of a candidate's model card."""
+
+
+def log_scores(step: Step, experiment: str, parent: Run, scores: pd.DataFrame) -> None:
+    """A child run per candidate, so that MLflow's UI can compare them."""
+    for candidate, row in scores.iterrows():
+        with step.registry.run(experiment, str(candidate), {"candidate": candidate}, parent) as run:
+            run.log({str(name): value for name, value in row.items()})
+
+
+def crown(step: Step, contest: Contest) -> Result:
+    """Register the best candidate and the paper's model, and put the best through the gate."""
+    registry, name = step.registry, qualified(contest.spec.name, step.dataset)
+    best = min(contest.losses, key=contest.losses.__getitem__)
+    candidates = list(dict.fromkeys([contest.spec.paper, best]))
+    # A run that was cut short, or an earlier one with these very inputs, has made some already.
+    same_work = registry.versions_tagged(name, "fingerprint", step.fingerprint)
+    versions = {found.tags["candidate"]: str(found.version) for found in same_work}
+    if missing := [candidate for candidate in candidates if candidate not in versions]:
+        for candidate, model in contest.fit(missing).items():
+            versions[candidate] = _register(step, contest, name, candidate, model)
+
+    winner = registry.version(name, versions[best])
+    verdict = gate(
+        contest.losses[best],
+        winner.tags["signature"],
+        contest.losses[contest.naive],
+        _champion(step, contest, name),
+    )
+    registry.client.set_model_version_tag(name, versions[best], "gate", verdict.description)
+    for candidate in candidates:
+        registry.set_alias(name, candidate, versions[candidate])
+    if verdict.passed:
+        registry.set_alias(name, "champion", versions[best])
+    else:
+        verdict.description += f". `phflow promote {name} {versions[best]}` overrides this"
+    champion = registry.aliases(name)["champion"]
+    standing = "is champion" if verdict.passed else f"was not promoted over version {champion}"
+    run = registry.client.get_run(winner.run_id).info
+    return Result(
+        summary=f"{name} version {versions[best]} ({best}) {standing}",
+        figures={"version": int(versions[best]), "candidate": best},
+        checks={"promotion_gate": verdict},
+        mlflow={
+            "mlflow_model": f"/#/models/{name}/versions/{versions[best]}",
+            "mlflow_run": Run(registry.client, run.experiment_id, run.run_id).link,
+        },
+    )
+
+
+def _register(step: Step, contest: Contest, name: str, candidate: str, model: Model) -> str:
+    tables = [table for table in step.reads if isinstance(table, Contract)]
+    tags = {
+        "candidate": candidate,
+        "dataset": step.dataset,
+        "settings": json.dumps(contest.settings),
+        "table_versions": json.dumps({table.name: step.tables.version(table) for table in tables}),
+        "phflow_version": version("phflow"),
+        "code": hash_code(*MODEL_CODE),
+        "signature": hash_value(signature(model).to_dict())[:16],
+        "fingerprint": step.fingerprint,
+    }
+    card = model_card(name, model, contest.about(candidate), step.settings.synthetic)
+    params = {"candidate": candidate, **contest.settings}
+    with (
+        step.registry.run(name, f"final {candidate}", params) as run,
+        TemporaryDirectory(dir=step.home.scratch) as scratch,
+    ):
+        run.log({str(metric): value for metric, value in contest.scores.loc[candidate].items()})
+        return step.registry.register(name, run, package(model, card, Path(scratch)), tags, card)
+
+
+def _champion(step: Step, contest: Contest, name: str) -> Champion | None:
+    if "champion" not in step.registry.aliases(name):
+        return None
+    champion = step.registry.version(name, "champion")
+
+    def loss_today() -> float:
+        candidate, settings = champion.tags["candidate"], json.loads(champion.tags["settings"])
+        if candidate not in contest.losses:  # a method that this release no longer has
+            return float("inf")
+        if settings == contest.settings:
+            return contest.losses[candidate]
+        return contest.rerun(candidate, settings)
+
+    return Champion(str(champion.version), champion.tags.get("signature", ""), loss_today)

@@ -1,0 +1,143 @@
+"""What an asset's function is given, what it returns, and how unchanged work is recognised."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel
+
+from data_contracts.contract import Contract
+from data_contracts.errors import InputError
+from data_contracts.journal import STEPS
+from pipelines.domain import ModelSpec, ReportSpec
+from pipelines.hashing import hash_file, hash_value
+from pipelines.home import Home, qualified
+from pipelines.settings import Settings
+from pipelines.storage.tables import Tables, now
+
+if TYPE_CHECKING:
+    from pipelines.registry.client import Registry
+
+Product = Contract | ModelSpec | ReportSpec
+"""What an asset makes or reads."""
+
+
+def asset_name(product: Product) -> str:
+    if isinstance(product, ReportSpec):
+        return f"{product.name}_report"
+    return product.asset if isinstance(product, ModelSpec) else product.name
+
+
+class Check(BaseModel):
+    passed: bool
+    description: str
+
+
+class Result(BaseModel):
+    """An asset's account of its work. The UI and the terminal show it: it holds no data."""
+
+    summary: str
+    figures: dict[str, int | float | str] = {}
+    scores: list[dict[str, int | float | str | None]] = []
+    checks: dict[str, Check] = {}
+    mlflow: dict[str, str] = {}
+    """Links, as paths within MLflow's UI."""
+    inputs: dict[str, str] = {}
+    settings: dict[str, Any] = {}
+    """`Step.run` fills in these last two."""
+
+
+@dataclass
+class Step:
+    home: Home
+    dataset: str
+    settings: Settings
+    fingerprint: str = ""
+    """A hash of the inputs, settings and code of the work in hand."""
+    reads: Sequence[Product] = ()
+
+    @cached_property
+    def tables(self) -> Tables:
+        return Tables(self.home, self.dataset)
+
+    @cached_property
+    def registry(self) -> Registry:
+        from pipelines.registry.client import Registry
+
+        return Registry(self.home, self.settings)
+
+    def last(self, product: Product) -> Result:
+        """The account of an upstream asset's newest work."""
+        if not (record := self._record(product)):
+            raise InputError(f"{asset_name(product)} has not been materialized yet.")
+        return Result.model_validate_json(record["result"])
+
+    def fingerprint_of(self, product: Product) -> str:
+        """The fingerprint of an upstream asset's newest work."""
+        return str((self._record(product) or {}).get("fingerprint", ""))
+
+    def run(
+        self,
+        product: Product,
+        reads: Sequence[Product],
+        settings: dict[str, Any],
+        code: str,
+        work: Callable[[Step], Result],
+    ) -> tuple[Result, bool]:
+        """Do `work`, unless its inputs, settings and code are as they were and its output stands.
+
+        The record is written last, so work that failed is tried again. True if the work ran.
+        """
+        name = asset_name(product)
+        with self.home.lock(qualified(name, self.dataset)):
+            inputs = self._inputs(reads)
+            self.fingerprint, self.reads = hash_value([inputs, settings, code]), reads
+            record = self._record(product)
+            same = record and record["fingerprint"] == self.fingerprint
+            if record and same and record["output"] == self._identify(product, as_output=True):
+                return Result.model_validate_json(record["result"]), False
+            started = time.perf_counter()
+            result = work(self).model_copy(update={"inputs": inputs, "settings": settings})
+            done = {
+                "asset": name,
+                "at": now(),
+                "seconds": time.perf_counter() - started,
+                "fingerprint": self.fingerprint,
+                "output": self._identify(product, as_output=True),
+                "result": result.model_dump_json(),
+            }
+            self.tables.append(STEPS, [done])
+            return result, True
+
+    def _inputs(self, reads: Sequence[Product]) -> dict[str, str]:
+        """Identify the inputs, and refuse a mix in which one was made from another's older rows."""
+        inputs = {asset_name(product): self._identify(product) for product in reads}
+        for product in reads:
+            if not inputs[asset_name(product)]:
+                raise InputError(f"{asset_name(product)} is empty. Materialize it first.")
+            made_from = self.last(product).inputs if self._record(product) else {}
+            if any(inputs.get(name, then) != then for name, then in made_from.items()):
+                raise InputError(f"{asset_name(product)} is out of date. Materialize it first.")
+        return inputs
+
+    def _identify(self, product: Product, as_output: bool = False) -> str:
+        """A hash of the product as it now stands; empty if it does not exist."""
+        if isinstance(product, Contract):
+            contents = self.tables.contents(product)
+            return contents.digest if contents.rows else ""
+        if isinstance(product, ReportSpec):
+            path = self.home.report(product.name, self.dataset)
+            return hash_file(path) if path.exists() else ""
+        aliases = self.registry.aliases(qualified(product.name, self.dataset))
+        if "champion" not in aliases:
+            return ""
+        # A champion moved by hand is no reason to train again, but is news to what reads the model.
+        return hash_value(aliases.get(product.paper) if as_output else aliases["champion"])
+
+    def _record(self, product: Product) -> dict[str, Any] | None:
+        records = self.tables.records(STEPS, asset=asset_name(product))
+        return records[-1] if records else None

@@ -1,0 +1,44 @@
+"""DuckDB connections, and quoting for the statements that cannot take parameters."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import duckdb
+
+from pipelines.home import Home
+
+Connection = duckdb.DuckDBPyConnection
+TYPES = {"text": "VARCHAR", "integer": "INTEGER", "number": "DOUBLE", "time": "TIMESTAMP"}
+
+
+@contextmanager
+def connect(home: Home) -> Iterator[Connection]:
+    """An in-memory database, which spills to the home when a table outgrows its share of memory."""
+    with TemporaryDirectory(dir=home.scratch) as spill:
+        config: dict[str, Any] = {
+            "temp_directory": spill,
+            "memory_limit": "1GB",
+            "autoinstall_known_extensions": False,
+        }
+        with duckdb.connect(config=config) as db:
+            db.execute("SET enable_progress_bar = false")
+            yield db
+
+
+def name(identifier: str) -> str:
+    return '"' + identifier.replace('"', '""') + '"'
+
+
+def names(identifiers: Iterable[str]) -> str:
+    return ", ".join(map(name, identifiers))
+
+
+def text(value: object) -> str:
+    return "'" + str(value).replace("'", "''") + "'"
+
+
+def one_row(db: Connection, query: str) -> tuple[Any, ...]:
+    """The result of a query that aggregates."""
+    return db.execute(query).fetchall()[0]

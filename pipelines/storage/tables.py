@@ -1,0 +1,132 @@
+"""One dataset's rows of the home's Delta tables."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from urllib.parse import unquote
+
+from deltalake import DeltaTable, write_deltalake
+
+from data_contracts.contract import Contract
+from pipelines.hashing import hash_value
+from pipelines.home import DEFAULT_DATASET, Home
+from pipelines.storage import sql
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
+
+Record = dict[str, Any]
+"""A row of a journal table."""
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+class Contents(NamedTuple):
+    rows: int
+    newest: Any
+    digest: str
+    """Equal for equal rows, whatever their order and however they arrived."""
+
+
+def files_by_dataset(home: Home, contract: Contract) -> dict[str, list[Path]]:
+    """The Parquet files of a table's current version."""
+    folder, files = home.tables / contract.name, dict[str, list[Path]]()
+    if DeltaTable.is_deltatable(str(folder)):
+        for uri in DeltaTable(folder).file_uris():
+            partition, file = unquote(uri).split("/")[-2:]
+            files.setdefault(partition.removeprefix("dataset="), []).append(
+                folder / partition / file
+            )
+    return files
+
+
+def select(contract: Contract, files: Sequence[Path]) -> str:
+    """A query for the contract's columns of these files. A column that a file lacks is null."""
+    nulls = ", ".join(f"NULL::{sql.TYPES[c.kind]} AS {sql.name(c.name)}" for c in contract.columns)
+    query = f"SELECT {nulls} WHERE false"
+    if files:
+        paths = ", ".join(map(sql.text, files))
+        stored = f"read_parquet([{paths}], hive_partitioning = false, union_by_name = true)"
+        query += f" UNION ALL BY NAME FROM {stored}"
+    return f"SELECT {sql.names(contract.names)} FROM ({query})"
+
+
+@dataclass(frozen=True)
+class Tables:
+    home: Home
+    dataset: str = DEFAULT_DATASET
+
+    def query(self, contract: Contract) -> str:
+        return select(contract, files_by_dataset(self.home, contract).get(self.dataset, []))
+
+    def read(self, contract: Contract) -> pd.DataFrame:
+        """All rows in key order, so that what is fitted on them does not depend on file order."""
+        with sql.connect(self.home) as db:
+            ordered = f"{self.query(contract)} ORDER BY {sql.names(contract.key)}"
+            return db.execute(ordered).to_arrow_table().to_pandas()
+
+    def records(self, contract: Contract, **equal: str) -> list[Record]:
+        """The rows of a journal table that have these values, oldest first."""
+        where = " AND ".join(f"{sql.name(k)} = {sql.text(v)}" for k, v in equal.items()) or "true"
+        with sql.connect(self.home) as db:
+            rows = db.execute(f'{self.query(contract)} WHERE {where} ORDER BY "at"').fetchall()
+        return [dict(zip(contract.names, row, strict=True)) for row in rows]
+
+    def contents(self, contract: Contract) -> Contents:
+        newest = f"max({sql.name(contract.period)})" if contract.period else "NULL"
+        # The two parts of a row are hashed together so that values cannot trade places unseen.
+        digest = f"sum(hash(hash({sql.names(contract.key)}), {sql.names(contract.names)}))"
+        with sql.connect(self.home) as db:
+            query = f"SELECT count(*), {newest}, {digest} FROM ({self.query(contract)})"
+            rows, period, total = sql.one_row(db, query)
+        return Contents(rows, period, hash_value([rows, total]))
+
+    def version(self, contract: Contract) -> int:
+        return DeltaTable(self.home.tables / contract.name).version()
+
+    def replace(self, contract: Contract, rows: pd.DataFrame | pa.RecordBatchReader) -> None:
+        """Put `rows` in place of the dataset's rows, in one commit."""
+        import pandas as pd
+        import pyarrow as pa
+
+        if isinstance(rows, pd.DataFrame):
+            rows = pa.Table.from_pandas(rows, contract.schema, preserve_index=False).to_reader()
+        self._commit(contract, rows, "overwrite")
+
+    def append(self, contract: Contract, rows: Sequence[Mapping[str, Any]]) -> None:
+        import pyarrow as pa
+
+        if rows:
+            self._commit(
+                contract, pa.Table.from_pylist(rows, contract.schema).to_reader(), "append"
+            )
+
+    def _commit(
+        self, contract: Contract, rows: pa.RecordBatchReader, mode: Literal["overwrite", "append"]
+    ) -> None:
+        import pyarrow as pa
+
+        schema = contract.schema.append(pa.field("dataset", pa.string()))
+        batches = (
+            batch.append_column("dataset", pa.repeat(self.dataset, len(batch))).cast(schema)
+            for batch in rows
+        )
+        own_rows: dict[str, Any] = {"predicate": f"dataset = {sql.text(self.dataset)}"}
+        with self.home.lock(f"table-{contract.name}"):
+            write_deltalake(
+                self.home.tables / contract.name,
+                pa.RecordBatchReader.from_batches(schema, batches),
+                partition_by="dataset",
+                mode=mode,
+                schema_mode="merge",
+                description=contract.description,
+                configuration={"delta.enableExpiredLogCleanup": "false"},
+                **(own_rows if mode == "overwrite" else {}),
+            )
