@@ -20,7 +20,7 @@ dev: .venv/installed
 	DAGSTER_HOME="$$($(BIN)/python -m pipelines.orchestration.instance)" $(BIN)/dagster dev -w workspace.yaml
 
 docs: .venv/installed
-	$(BIN)/python -m pipelines.docs > docs/data-dictionary.md
+	$(BIN)/python -m pipelines.docs
 
 bench: .venv/installed
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -1,4 +1,1 @@
-load_from:
-  - python_module:
-      module_name: pipelines.definitions
-      location_name: phflow
+pipelines/workspace.yaml

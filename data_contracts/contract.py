@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
-Kind = Literal["text", "integer", "number", "time"]
+Kind = Literal["text", "integer", "number", "flag", "time"]
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,8 @@ class Contract:
     key: tuple[str, ...]
     period: str = ""
     """The column that says which time a row describes; freshness is judged by it."""
+    revised: str = ""
+    """A column that says when a row was last revised: of two rows with one key, the later wins."""
     max_bad_share: float = 0.01
     """A load with a larger share of bad rows fails. Up to it, they are quarantined."""
 
@@ -79,6 +81,7 @@ class Contract:
             "text": pa.string(),
             "integer": pa.int32(),
             "number": pa.float64(),
+            "flag": pa.bool_(),
             "time": pa.timestamp("us"),
         }
         return pa.schema([(column.name, types[column.kind]) for column in self.columns])

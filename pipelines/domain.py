@@ -13,7 +13,7 @@ from pipelines.ingest.source import Source
 if TYPE_CHECKING:
     import pandas as pd
 
-    Read = Callable[[Contract], pd.DataFrame]
+    from pipelines.ask import Ask
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class ModelSpec:
     asset: str
     paper: str
     """The alias of the paper's model, which is always registered."""
-    request: Callable[[Read], pd.DataFrame]
+    request: Callable[[Ask], pd.DataFrame]
     """Builds a request from tables, whether the home's or those of new files."""
 
 

@@ -5,6 +5,8 @@ from typing import TypeVar
 
 from data_contracts.errors import InputError
 from data_contracts.journal import JOURNAL
+from pipelines.domain import ModelSpec
+from pipelines.home import DEFAULT_DATASET
 from pipelines.obesity.domain import OBESITY
 
 DOMAINS = {domain.name: domain for domain in (OBESITY,)}
@@ -23,3 +25,11 @@ def look_up(kind: str, name: str, known: Mapping[str, T]) -> T:
     if name not in known:
         raise InputError(f"There is no {kind} {name!r}. Choose from: {', '.join(known)}.")
     return known[name]
+
+
+def parse_model(name: str) -> tuple[ModelSpec, str]:
+    """`obesity-forecast-pilot` is the model `obesity-forecast` of the dataset `pilot`."""
+    for spec in MODELS.values():
+        if name.startswith(f"{spec.name}-"):
+            return spec, name.removeprefix(f"{spec.name}-")
+    return look_up("model", name, MODELS), DEFAULT_DATASET

@@ -52,6 +52,10 @@ class Home:
         return self.root / "warehouse.duckdb"
 
     @property
+    def mlflow_db(self) -> Path:
+        return self.root / "mlflow.db"
+
+    @property
     def dagster(self) -> Path:
         return self.root / "dagster"
 

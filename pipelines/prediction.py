@@ -1,15 +1,17 @@
 """From a model's name to its predictions, on the home's tables or on new files."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
+from mlflow.entities.model_registry import ModelVersion
 
 from data_contracts.contract import Contract
 from data_contracts.errors import InputError
-from pipelines.domain import Domain, ModelSpec
-from pipelines.domains import DOMAINS, MODELS, look_up
-from pipelines.home import DEFAULT_DATASET, Home
+from pipelines.ask import Ask
+from pipelines.domain import Domain
+from pipelines.domains import DOMAINS, look_up, parse_model
+from pipelines.home import Home
 from pipelines.ingest.loader import Loader
 from pipelines.ingest.locations import public
 from pipelines.progress import log
@@ -20,14 +22,6 @@ from pipelines.storage import sql
 from pipelines.storage.tables import Tables
 
 
-def parse_model(name: str) -> tuple[ModelSpec, str]:
-    """`obesity-forecast-pilot` is the model `obesity-forecast` of the dataset `pilot`."""
-    for spec in MODELS.values():
-        if name.startswith(f"{spec.name}-"):
-            return spec, name.removeprefix(f"{spec.name}-")
-    return look_up("model", name, MODELS), DEFAULT_DATASET
-
-
 def predict(
     home: Home,
     model: str,
@@ -35,20 +29,36 @@ def predict(
     params: dict[str, Any] | None = None,
 ) -> pd.DataFrame:
     """Score with `NAME`'s champion, `NAME@ALIAS` or `NAME@VERSION`. New files are not stored."""
+    return score(*prepare(home, model, sources, params))
+
+
+class Call(NamedTuple):
+    registry: Registry
+    version: ModelVersion
+    rows: pd.DataFrame
+    params: dict[str, Any]
+
+
+def prepare(
+    home: Home,
+    model: str,
+    sources: Mapping[str, str] | None = None,
+    params: dict[str, Any] | None = None,
+) -> Call:
+    """Find the version, and have its domain build the request."""
     name, _, reference = model.partition("@")
     spec, dataset = parse_model(name)
     settings, tables = load_settings(home, dataset), Tables(home, dataset)
     registry = Registry(home, settings)
-    version = registry.version(name, reference or "champion").version
+    version = registry.version(name, reference or "champion")
+    ask = Ask(tables, settings, version.tags, dict(params or {}))
     if sources:
         domain = next(domain for domain in DOMAINS.values() if spec in domain.models)
-        new = _read_files(domain, sources, tables, settings)
-        rows = spec.request(lambda table: new.get(table, table.schema.empty_table().to_pandas()))
-    else:
-        rows = spec.request(tables.read)
+        ask.files = _read_files(domain, sources, tables, settings)
+    rows = spec.request(ask)
     if rows.empty:
         raise InputError(f"There are no rows for {name} to score. Give some with --source.")
-    return score(registry, name, str(version), rows, params or {})
+    return Call(registry, version, rows, ask.params)
 
 
 def _read_files(
@@ -65,7 +75,7 @@ def _read_files(
                         first = "row {row:,}: {reason}".format(**rows.bad[0])
                         log.warning("Left out %d bad row(s), such as %s.", len(rows.bad), first)
                     ordered = f"FROM ({rows.good}) ORDER BY {sql.names(rows.contract.key)}"
-                    frame = db.execute(ordered).to_arrow_table().to_pandas()
+                    frame = db.sql(ordered).to_arrow_table().to_pandas()
                     frames[rows.contract] = pd.concat([frames.get(rows.contract), frame])
         except InputError as error:
             raise InputError(f"Could not read {public(location)}: {error}") from None

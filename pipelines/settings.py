@@ -23,6 +23,9 @@ class SourceSettings(Section):
     decimal: Literal["auto", ".", ","] = Field(
         default="auto", description="Decimal mark, for a file whose numbers do not show it"
     )
+    dates: Literal["auto", "day-first", "month-first"] = Field(
+        default="auto", description="Order in dates like 01/02/2024, where a file does not show it"
+    )
 
     @field_validator("encoding")
     @classmethod

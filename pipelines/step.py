@@ -1,12 +1,10 @@
 """What an asset's function is given, what it returns, and how unchanged work is recognised."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -16,11 +14,9 @@ from data_contracts.journal import STEPS
 from pipelines.domain import ModelSpec, ReportSpec
 from pipelines.hashing import hash_file, hash_value
 from pipelines.home import Home, qualified
+from pipelines.registry.client import Registry
 from pipelines.settings import Settings
 from pipelines.storage.tables import Tables, now
-
-if TYPE_CHECKING:
-    from pipelines.registry.client import Registry
 
 Product = Contract | ModelSpec | ReportSpec
 """What an asset makes or reads."""
@@ -42,7 +38,7 @@ class Result(BaseModel):
 
     summary: str
     figures: dict[str, int | float | str] = {}
-    scores: list[dict[str, int | float | str | None]] = []
+    scores: list[dict[Any, int | float | str | None]] = []
     checks: dict[str, Check] = {}
     mlflow: dict[str, str] = {}
     """Links, as paths within MLflow's UI."""
@@ -66,8 +62,6 @@ class Step:
 
     @cached_property
     def registry(self) -> Registry:
-        from pipelines.registry.client import Registry
-
         return Registry(self.home, self.settings)
 
     def last(self, product: Product) -> Result:
@@ -84,9 +78,10 @@ class Step:
         self,
         product: Product,
         reads: Sequence[Product],
+        optional: Sequence[Product],
         settings: dict[str, Any],
         code: str,
-        work: Callable[[Step], Result],
+        work: Callable[["Step"], Result],
     ) -> tuple[Result, bool]:
         """Do `work`, unless its inputs, settings and code are as they were and its output stands.
 
@@ -94,8 +89,9 @@ class Step:
         """
         name = asset_name(product)
         with self.home.lock(qualified(name, self.dataset)):
+            self.reads = [*reads, *optional]
             inputs = self._inputs(reads)
-            self.fingerprint, self.reads = hash_value([inputs, settings, code]), reads
+            self.fingerprint = hash_value([inputs, settings, code])
             record = self._record(product)
             same = record and record["fingerprint"] == self.fingerprint
             if record and same and record["output"] == self._identify(product, as_output=True):
@@ -113,11 +109,11 @@ class Step:
             self.tables.append(STEPS, [done])
             return result, True
 
-    def _inputs(self, reads: Sequence[Product]) -> dict[str, str]:
+    def _inputs(self, required: Sequence[Product]) -> dict[str, str]:
         """Identify the inputs, and refuse a mix in which one was made from another's older rows."""
-        inputs = {asset_name(product): self._identify(product) for product in reads}
-        for product in reads:
-            if not inputs[asset_name(product)]:
+        inputs = {asset_name(product): self._identify(product) for product in self.reads}
+        for product in self.reads:
+            if product in required and not inputs[asset_name(product)]:
                 raise InputError(f"{asset_name(product)} is empty. Materialize it first.")
             made_from = self.last(product).inputs if self._record(product) else {}
             if any(inputs.get(name, then) != then for name, then in made_from.items()):

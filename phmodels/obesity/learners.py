@@ -120,7 +120,8 @@ class GradientBoosting:
 
     @staticmethod
     def _inputs(rows: pd.DataFrame) -> np.ndarray:
-        own = [yearly(rows, rows["multilevel_1"].to_numpy()), rows[CONTEXT], stratum_codes(rows)]
+        anchor, context = rows["multilevel_1"].to_numpy(), rows[CONTEXT].to_numpy()
+        own = [yearly(rows, anchor), context, stratum_codes(rows)]
         repeated = np.column_stack(own).repeat(len(HORIZONS), axis=0)
         return np.column_stack([repeated, np.tile(HORIZONS, len(rows))])
 

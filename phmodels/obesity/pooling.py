@@ -62,7 +62,7 @@ class Regression:
     def solve(self, shared: Tensor, own: Tensor, noise: Tensor | float = 1.0) -> Posterior:
         """Integrate out each location's own part, solve for the shared part, and put them back."""
         gram, moment = self.gram / noise, self.moment[..., None] / noise
-        identity = torch.eye(len(own))
+        identity = torch.eye(len(shared))
         own_system = identity + own @ gram
         left = torch.linalg.inv(own_system)  # the share of a coefficient that is not the own part
         own_covariance = left @ own
@@ -140,7 +140,10 @@ class Multilevel:
     def forecast(self, priors: Priors) -> tuple[np.ndarray, np.ndarray]:
         """Forecasts and their standard deviations in points, each [locations, strata, AHEAD]."""
         shared, own, noise = self._covariances(priors)
-        posterior = self.regression.solve(shared, own, noise)
+        # The nation has levels of its own, but its changes are an average of many states'.
+        changes = torch.arange(len(own)) >= len(self.strata)
+        scale = torch.where(~self.regression.in_pool[:, None] & changes, 0.25, 1.0)
+        posterior = self.regression.solve(shared, scale[:, None] * own * scale[..., None], noise)
         future = self.regression.design[:, self.years :]
         variance = ((future @ posterior.covariance[:, None]) * future).sum(-1).numpy()
         logit = self.regression.fitted(posterior)[..., self.years :]

@@ -141,7 +141,7 @@ def sql(
 @app.command()
 def promote(model: ModelName, version: int, home: HomeOption = None) -> None:
     """Make a version the champion, whatever the gate said."""
-    from pipelines.prediction import parse_model
+    from pipelines.domains import parse_model
     from pipelines.registry.client import Registry
     from pipelines.settings import load_settings
 

@@ -8,9 +8,9 @@ from pipelines.home import DEFAULT_DATASET, Home, qualified
 from pipelines.ingest.arrivals import origin_of
 from pipelines.ingest.locations import public
 from pipelines.ingest.source import Source
-from pipelines.registry.address import team_server
+from pipelines.registry.client import Registry
 from pipelines.settings import load_settings
-from pipelines.storage.tables import Record, Tables, files_by_dataset
+from pipelines.storage.tables import Record, Tables, files_by_dataset, period
 
 
 def print_status(home: Home) -> None:
@@ -29,7 +29,7 @@ def print_status(home: Home) -> None:
                 models += _model_rows(tables, domain)
     print_table(["source", "rows", "newest", "loaded (UTC)", "origin"], sources)
     if models:
-        print_table(["model", "champion", "method", "aliases"], models)
+        print_table(["model", "champion", "other aliases"], models)
     for failure in failures:
         out.print(failure, style="yellow")
 
@@ -41,7 +41,13 @@ def _source_row(tables: Tables, source: Source, loads: list[Record]) -> list[obj
         origin = origin_of(source, tables.home, settings, tables.dataset)
         return [name, None, None, "not set up", public(origin)]
     rows, newest, _ = tables.contents(source.tables[0])
-    return [name, rows, newest, f"{good[-1]['at']:%Y-%m-%d %H:%M}", good[-1]["origin"]]
+    return [
+        name,
+        rows,
+        newest and period(newest),
+        f"{good[-1]['at']:%Y-%m-%d %H:%M}",
+        good[-1]["origin"],
+    ]
 
 
 def _last_failure(name: str, loads: list[Record]) -> list[str]:
@@ -54,16 +60,10 @@ def _last_failure(name: str, loads: list[Record]) -> list[str]:
 
 
 def _model_rows(tables: Tables, domain: Domain) -> list[list[object]]:
-    settings, rows = load_settings(tables.home, tables.dataset), list[list[object]]()
-    if not team_server(settings) and not (tables.home.root / "mlflow.db").exists():
-        return rows
-    from pipelines.registry.client import Registry
-
-    registry = Registry(tables.home, settings)
+    registry = Registry(tables.home, load_settings(tables.home, tables.dataset))
+    rows: list[list[object]] = []
     for name in (qualified(model.name, tables.dataset) for model in domain.models):
         aliases = registry.aliases(name)
-        if champion := aliases.pop("champion", None):
-            method = registry.version(name, champion).tags.get("candidate")
-            others = ", ".join(f"{alias} = {version}" for alias, version in sorted(aliases.items()))
-            rows.append([name, f"version {champion}", method, others])
+        champion = f"version {aliases.pop('champion')}" if "champion" in aliases else "not trained"
+        rows.append([name, champion, ", ".join(f"{a} = {v}" for a, v in sorted(aliases.items()))])
     return rows

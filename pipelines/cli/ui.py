@@ -17,17 +17,18 @@ from pipelines.orchestration.instance import open_instance
 from pipelines.progress import log
 from pipelines.registry.address import is_served, ui_url
 from pipelines.registry.client import Registry
-from pipelines.registry.relocation import artifact_root
+from pipelines.registry.local_store import artifact_root
 from pipelines.settings import load_settings
 
 HOST = "127.0.0.1"
+WORKSPACE = Path(__file__).parents[1] / "workspace.yaml"
 
 
 def serve(home: Home) -> None:
     settings = load_settings(home)
     open_instance(home).dispose()
-    uri = Registry(home, settings).uri
-    servers = {"dagster": (settings.ui.port, ["dev", "-m", "pipelines.definitions"])}
+    uri = Registry(home, settings).client.tracking_uri
+    servers = {"dagster": (settings.ui.port, ["dev", "-w", str(WORKSPACE)])}
     if not is_served(uri):
         store = ["--default-artifact-root", artifact_root(home), "--no-serve-artifacts"]
         servers["mlflow"] = settings.ui.mlflow_port, ["server", "--workers", "1", *store]

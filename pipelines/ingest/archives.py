@@ -98,7 +98,7 @@ def find_files(path: Path, suffixes: Collection[str]) -> Iterator[File]:
     on_disk, found = files_on_disk(path), False
     for name, location in on_disk.items():
         is_zip = location.suffix.lower() == ".zip"
-        plain = File(name, location.stat().st_size, partial(open, location, "rb"))
+        plain = File(name, location.stat().st_size, partial(io.FileIO, location))
         for file in _members(name, location) if is_zip else [plain]:
             if file.suffix in suffixes or (len(on_disk) == 1 and not is_zip):
                 found = True

@@ -84,13 +84,14 @@ class DelimitedFile:
         for number, line in uneven.items():
             cells = next(_parse(line, self.separator), [])
             filled = [cell for cell in cells if cell.strip()]
-            is_note = (
-                not filled or line.startswith("#") or (len(filled) == 1 and _is_note(filled[0]))
-            )
+            lone = len(filled) == 1 and re.fullmatch(NOTE, filled[0])
+            is_note = not filled or lone or line.startswith("#")
+            is_last = number > last_even and number == next(reversed(uneven))
+            finished_note = is_note and (self.ends_in_newline or not filled)
+            if is_last and len(cells) < width and not finished_note:
+                raise self.truncated(number)
             if is_note or number <= self.header.row + 1:
                 continue
-            if len(cells) < width and number > last_even and number == next(reversed(uneven)):
-                raise self.truncated(number)
             fits = len(cells) >= width and not "".join(cells[width:]).strip()
             problem = None if fits else "the row has more or fewer cells than the header"
             known = {name: "".join(cells[at : at + 1]) for name, at in self.positions.items()}
@@ -124,7 +125,3 @@ class DelimitedFile:
 def _parse(text: str, separator: str) -> Iterator[list[str]]:
     rows = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
     return islice(rows, SEARCH_ROWS)
-
-
-def _is_note(cell: str) -> bool:
-    return bool(re.fullmatch(NOTE, cell))

@@ -41,6 +41,8 @@ class Admitted:
     """A query for the rows that passed, one for each key."""
     seen: str
     """A query for every row that arrived, good or bad."""
+    deleted: str
+    """A query for the keys that the arrival withdraws."""
     bad: list[dict[str, Any]]
     faults: dict[str, int]
 
@@ -60,13 +62,15 @@ class _Gate:
         typed = ", ".join(f"{sql.name(c.name)} {sql.TYPES[c.kind]}" for c in contract.columns)
         db.execute(f"""
             CREATE TABLE {self.staged}
-                ({typed}, _part INTEGER, _row INTEGER, _problem VARCHAR, _cell VARCHAR);
+                ({typed}, _part INTEGER, _row INTEGER, _problem VARCHAR, _cell VARCHAR,
+                 _deleted BOOLEAN);
             CREATE TABLE {self.faults} (id BIGINT, name VARCHAR, reason VARCHAR)""")
         for index, part in enumerate(parts):
             numbered = f"SELECT *, {index} AS _part FROM ({part.query})"
             db.execute(f"INSERT INTO {self.staged} BY NAME {numbered}")
         self.count: int = sql.one_row(db, f"SELECT count(*) FROM {self.staged}")[0]
         self.passing = f"{self.staged} WHERE rowid NOT IN (SELECT id FROM {self.faults})"
+        self.revised = sql.name(contract.revised) if contract.revised else "0 * _part"
 
     def run(self) -> Admitted:
         self.db.execute(
@@ -78,10 +82,19 @@ class _Gate:
         counts = self.db.execute(f"SELECT name, count(*) FROM {self.faults} GROUP BY ALL")
         faults = dict(counts.fetchall())
         self._refuse_if_too_bad(faults)
-        good = f"SELECT {self.columns} FROM {self.passing}"
+        winners = f"FROM {self.passing}"
         if repeats:
-            good += f" QUALIFY row_number() OVER (PARTITION BY {self.key} ORDER BY _part DESC) = 1"
-        return Admitted(self.contract, self.count, good, f"FROM {self.staged}", self._bad(), faults)
+            order = f"{self.revised} DESC, _part DESC"
+            winners += f" QUALIFY row_number() OVER (PARTITION BY {self.key} ORDER BY {order}) = 1"
+        return Admitted(
+            self.contract,
+            self.count,
+            good=f"SELECT {self.columns} FROM ({winners}) WHERE _deleted IS NOT TRUE",
+            seen=f"FROM {self.staged}",
+            deleted=f"SELECT {self.key} FROM ({winners}) WHERE _deleted",
+            bad=self._bad(),
+            faults=faults,
+        )
 
     def _check_rows(self) -> None:
         from pipelines.ingest.expectations import Suite
@@ -90,11 +103,12 @@ class _Gate:
         checked = {rule.column for rule in self.contract.rules}
         checked |= {column.not_above for column in self.contract.columns if column.not_above}
         for start in range(0, self.count, _BATCH):
-            batch = self.db.execute(
+            batch = self.db.sql(
                 f"SELECT rowid, {sql.names(checked)} FROM {self.staged} "
-                f"WHERE rowid >= {start} AND rowid < {start + _BATCH} AND _problem IS NULL"
+                f"WHERE rowid >= {start} AND rowid < {start + _BATCH} AND _problem IS NULL "
+                "AND _deleted IS NOT TRUE"
             )
-            rows = batch.to_arrow_table().to_pandas().set_index("rowid")
+            rows = batch.to_arrow_table().to_pandas().set_index("rowid").rename_axis(None)
             for rule, ids in suite.failures(rows) if len(rows) else ():
                 self.db.register("ids", pa.table({"id": ids}))
                 insert = f"INSERT INTO {self.faults} SELECT id, ?, ? FROM ids"
@@ -104,12 +118,10 @@ class _Gate:
         """Fault the rows of one file that disagree about a key. True if any key is repeated."""
         keys = f"SELECT count(*) > count(DISTINCT hash({self.key})) FROM {self.passing}"
         if repeats := bool(sql.one_row(self.db, keys)[0]):
+            values = f"(hash({self.columns})) OVER (PARTITION BY _part, {self.key}, {self.revised})"
             self.db.execute(
                 f"INSERT INTO {self.faults} SELECT rowid, 'key_unique', {sql.text(_CONFLICT)} "
-                f"FROM {self.passing} QUALIFY min(hash({self.columns})) OVER same_key "
-                f"<> max(hash({self.columns})) OVER same_key".replace(
-                    "same_key", f"(PARTITION BY _part, {self.key})"
-                )
+                f"FROM {self.passing} QUALIFY min{values} <> max{values}"
             )
         return repeats
 

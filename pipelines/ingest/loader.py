@@ -44,7 +44,8 @@ class Loader:
     def read(self, db: sql.Connection, path: Path) -> list[Admitted]:
         """Read and check files, storing nothing."""
         own = self.settings.source(self.source.name)
-        reading = Reading(path, db, own.encoding or self.source.encoding, own.decimal)
+        encoding, options = own.encoding or self.source.encoding, self.source.options(self.settings)
+        reading = Reading(path, db, encoding, own.decimal, own.dates, options)
         return admit(db, self.source.read(reading))
 
     @contextmanager
@@ -96,7 +97,8 @@ class Loader:
         with sql.connect(self.tables.home) as db:
             admitted = self.read(db, snapshot.path)
             snapshot.check_unchanged()
-            upserts = [Upsert(db, self.tables, rows, pull.complete) for rows in admitted]
+            whole_of = self.source.name if pull.complete else ""
+            upserts = [Upsert(db, self.tables, rows, whole_of) for rows in admitted]
             for upsert in upserts:
                 upsert.commit()
         loads, at = [], now()
@@ -125,4 +127,5 @@ class Loader:
     def _reader_hash(self) -> str:
         package = self.source.read.__module__.rpartition(".")[0].replace(".", "/")
         code = hash_code("data_contracts", "pipelines/ingest", package)
-        return hash_value([code, self.settings.source(self.source.name).model_dump()])[:16]
+        own = self.settings.source(self.source.name).model_dump()
+        return hash_value([code, own, self.source.options(self.settings)])[:16]

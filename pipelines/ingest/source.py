@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from data_contracts.contract import Contract
 
 if TYPE_CHECKING:
     from pipelines.ingest.http import Http
+    from pipelines.settings import Settings
     from pipelines.storage.sql import Connection
 
 
@@ -22,6 +23,9 @@ class Reading:
     db: Connection
     encoding: str
     decimal: str = "auto"
+    dates: str = "auto"
+    options: Any = None
+    """What the source's `options` picked from the settings."""
 
 
 class Part(NamedTuple):
@@ -30,14 +34,16 @@ class Part(NamedTuple):
     contract: Contract
     file: str
     query: str
-    """Selects the contract's columns, `_row`, and for an unreadable row `_problem` and `_cell`."""
+    """Selects the contract's columns and `_row`; optionally `_problem` and `_cell` for a row that
+    could not be read, and `_deleted` for a key that the publisher has withdrawn."""
 
 
 class Pull(NamedTuple):
     revision: str = ""
     """The publisher's mark of this release. If it equals the last one, nothing was downloaded."""
     complete: bool = False
-    """The pull holds the whole table, so rows that it lacks are removed."""
+    """The pull holds all of the source's rows, so those that it lacks are removed. A table that
+    several sources feed tells their rows apart by a `source` column."""
 
 
 @dataclass(frozen=True)
@@ -50,5 +56,7 @@ class Source:
     publisher: str = ""
     pull: Callable[[Http, str, Path, str], Pull | None] | None = None
     """Given a URL, an empty folder and the last revision. None means the URL is a plain file's."""
+    options: Callable[[Settings], Any] = lambda settings: None
+    """Picks the settings that the reader needs."""
     restricted: bool = False
     """The home keeps a restricted source's hash, but no raw copy."""

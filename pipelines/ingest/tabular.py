@@ -8,6 +8,7 @@ import pyarrow as pa
 from data_contracts.contract import Column, Contract
 from data_contracts.errors import InputError
 from pipelines.ingest.archives import File, find_files
+from pipelines.ingest.dates import day_comes_first, time_sql
 from pipelines.ingest.delimited import NOTE, DelimitedFile
 from pipelines.ingest.header import Layout, plain
 from pipelines.ingest.numbers import MISSING, decimal_marks, number_sql
@@ -36,21 +37,41 @@ def read_table(reading: Reading, file: File, layout: Layout) -> Part:
     if not sql.one_row(db, f"SELECT count(*) FROM {cells}")[0]:
         raise InputError(f"{file.name} is empty: it has no rows.")
 
-    numeric = [column for column in contract.columns if column.kind in ("integer", "number")]
-    if reading.decimal == "auto":
-        usual = "." if text is None or text.separator == "," else ""
-        marks = decimal_marks(db, cells, numeric, file.name, usual)
-    else:
-        marks = {column.name: reading.decimal for column in numeric}
-    readers = {column.name: number_sql(column, marks[column.name]) for column in numeric}
-    typed = _convert(db, cells, contract, readers)
+    usual_mark = "." if text is None or text.separator == "," else ""
+    typed = _convert(db, cells, contract, _readers(reading, cells, contract, file.name, usual_mark))
     if text and not text.ends_in_newline:
         _check_last_cell(db, typed, contract, text)
     return Part(contract, file.name, f"FROM {typed}")
 
 
+def _readers(
+    reading: Reading, cells: str, contract: Contract, file: str, usual_mark: str
+) -> dict[str, str]:
+    """For each column that is not text, SQL that reads it in this file's conventions."""
+    numbers, times, flags = (
+        [column for column in contract.columns if column.kind in kinds]
+        for kinds in (("integer", "number"), ("time",), ("flag",))
+    )
+    marks = {column.name: reading.decimal for column in numbers}
+    if reading.decimal == "auto":
+        marks = decimal_marks(reading.db, cells, numbers, file, usual_mark)
+    day_first = reading.dates == "day-first"
+    if times and reading.dates == "auto":
+        day_first = day_comes_first(reading.db, cells, times, file)
+    return (
+        {column.name: number_sql(column, marks[column.name]) for column in numbers}
+        | {column.name: time_sql(column, day_first) for column in times}
+        | {column.name: _flag_sql(column) for column in flags}
+    )
+
+
+def _flag_sql(column: Column) -> str:
+    cell = f"regexp_replace({sql.name(column.name)}, '[.,]0+$', '')"
+    return f"try_cast({cell} AS BOOLEAN)"  # true, t, yes, y and 1, in either case
+
+
 def _stage(db: sql.Connection, layout: Layout, batches: Iterable[pa.Table]) -> str:
-    """Put the trimmed cells in a table, without empty rows, notes and repeated headers."""
+    """Put the trimmed cells of the data rows in a new table, and give its name."""
     table, contract = f"cells_{uuid.uuid4().hex}", layout.contract
     columns = ", ".join(f"{sql.name(name)} VARCHAR" for name in contract.names)
     db.execute(f"CREATE TABLE {table} ({columns}, _row INTEGER, _problem VARCHAR)")
@@ -61,13 +82,21 @@ def _stage(db: sql.Connection, layout: Layout, batches: Iterable[pa.Table]) -> s
         db.execute(f"INSERT INTO {table} BY NAME SELECT * REPLACE ({trimmed}) FROM batch")
     db.unregister("batch")
 
+    _drop_filler(db, table, layout)
+    return table
+
+
+def _drop_filler(db: sql.Connection, table: str, layout: Layout) -> None:
+    """Delete empty rows, notes and repeated headers."""
+    contract = layout.contract
     filled = " + ".join(f"({sql.name(name)} IS NOT NULL)::INTEGER" for name in contract.names)
-    lone = f"coalesce({sql.names(contract.names)}, '')"
-    db.execute(
-        f"DELETE FROM {table} WHERE CASE WHEN {filled} <= 1 AND _problem IS NULL "
-        f"THEN regexp_full_match({lone}, {sql.text(NOTE)}) END"
-    )
-    # A header that comes again, as it does in files that were joined, is known by a number column.
+    note = f"regexp_full_match(coalesce({sql.names(contract.names)}), {sql.text(NOTE)})"
+    needed = {c.name for c in contract.columns if contract.is_required(c)} - {*layout.optional}
+    if len(needed) < 2:  # one cell can make a valid row, so a lone cell is no note
+        note = "false"
+    filler = f"CASE {filled} WHEN 0 THEN true WHEN 1 THEN {note} END"
+    db.execute(f"DELETE FROM {table} WHERE _problem IS NULL AND {filler}")
+    # A header that comes again, as it does in files that were joined, is known by a typed column.
     for column in [column for column in contract.columns if column.kind != "text"][:1]:
         headings = ", ".join(sql.text(plain(h)) for h in layout.spellings(column.name))
         cell = sql.name(column.name)
@@ -75,7 +104,6 @@ def _stage(db: sql.Connection, layout: Layout, batches: Iterable[pa.Table]) -> s
             f"DELETE FROM {table} WHERE {cell} > 'A' "
             f"AND regexp_replace(lower({cell}), '[\\W_]', '', 'g') IN ({headings})"
         )
-    return table
 
 
 def _trimmed(column: Column) -> str:
@@ -104,7 +132,9 @@ def _convert(db: sql.Connection, cells: str, contract: Contract, readers: dict[s
             f"ON cells.{name} = read_{index}.cell"
         )
         unreadable = f"WHEN cells.{name} IS NOT NULL AND read_{index}.value IS NULL THEN"
-        kind = {"integer": "whole number"}.get(column.kind, column.kind)
+        kind = {"integer": "whole number", "flag": "yes or no", "time": "date"}.get(
+            column.kind, column.kind
+        )
         problems.append(f"{unreadable} {sql.text(f'{column.name} is not a {kind}')}")
         culprits.append(f"{unreadable} {'NULL' if column.sensitive else f'cells.{name}'}")
     db.execute(f"""
@@ -121,7 +151,7 @@ def _check_last_cell(
     db: sql.Connection, typed: str, contract: Contract, text: DelimitedFile
 ) -> None:
     """A file cut within its very last cell has rows of full width; only the cell's rules tell."""
-    row = db.execute(f"FROM {typed} ORDER BY _row DESC LIMIT 1").to_arrow_table().to_pandas()
+    row = db.sql(f"FROM {typed} ORDER BY _row DESC LIMIT 1").to_arrow_table().to_pandas()
     last = [name for name, at in text.positions.items() if at == text.header.width - 1]
     if any(rule.broken(row).any() for rule in contract.select(*last).rules):
         raise text.truncated(row["_row"].item())

@@ -26,7 +26,10 @@ def workbook_cells(file: File, layout: Layout, encoding: str) -> Iterator[pa.Tab
             file.check_size(sum(entry.file_size for entry in zipfile.ZipFile(data).infolist()))
         data.seek(0)
         book = CalamineWorkbook.from_filelike(data)
-        sheets = [book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names]
+        sheets = [
+            book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
+            for name in book.sheet_names
+        ]
     except (CalamineError, zipfile.BadZipFile):
         raise InputError(f"{file.name} is truncated, damaged, or not a workbook.") from None
     headers = [layout.find(sheet) for sheet in sheets]

@@ -19,33 +19,46 @@ class Changes(NamedTuple):
 class Upsert:
     """Works out what an arrival would change; nothing is written until `commit`.
 
-    A `complete` arrival also removes the keys that it lacks. A key whose new row is quarantined
-    keeps its old row.
+    An arrival that is the `whole_of` a source also removes the source's keys that it lacks. A key
+    whose new row is quarantined, or is an older revision, keeps its old row.
     """
 
-    def __init__(self, db: sql.Connection, tables: Tables, rows: Admitted, complete: bool) -> None:
+    def __init__(self, db: sql.Connection, tables: Tables, rows: Admitted, whole_of: str) -> None:
         self.db, self.tables, self.contract = db, tables, rows.contract
-        old, key = tables.query(rows.contract), sql.names(rows.contract.key)
+        old, new, key = tables.query(self.contract), rows.good, sql.names(self.contract.key)
+        if self.contract.revised:
+            revised = sql.name(self.contract.revised)
+            new = f"""SELECT new.* FROM ({new}) new LEFT JOIN ({old}) old USING ({key})
+                      WHERE (old.{revised} > new.{revised}) IS NOT TRUE"""
+        gone = rows.deleted
+        if whole_of:
+            own = f"source = {sql.text(whole_of)}" if "source" in self.contract.names else "true"
+            lacking = f"SELECT {key} FROM ({old}) ANTI JOIN ({rows.seen}) USING ({key}) WHERE {own}"
+            self._refuse_if_short(lacking, f"FROM ({old}) WHERE {own}")
+            gone += f" UNION {lacking}"
         differs = " OR ".join(
-            f"new.{name} IS DISTINCT FROM old.{name}" for name in map(sql.name, rows.contract.names)
+            f"new.{name} IS DISTINCT FROM old.{name}" for name in map(sql.name, self.contract.names)
         )
-        kept = f"FROM ({old}) ANTI JOIN ({rows.good}) USING ({key})"
-        if complete:
-            kept += f" SEMI JOIN ({rows.seen}) USING ({key})"
-        before, good, staying, matched, revised = sql.one_row(
+        arrived, removed, matched, changed = sql.one_row(
             db,
-            f"""SELECT (SELECT count(*) FROM ({old})), (SELECT count(*) FROM ({rows.good})),
-                       (SELECT count(*) {kept}), count(*), count(*) FILTER ({differs})
-                FROM ({rows.good}) new JOIN ({old}) old USING ({key})""",
+            f"""SELECT (SELECT count(*) FROM ({new})),
+                       (SELECT count(*) FROM ({old}) SEMI JOIN ({gone}) USING ({key})),
+                       count(*), count(*) FILTER ({differs})
+                FROM ({new}) new JOIN ({old}) old USING ({key})""",
         )
-        self.changes = Changes(good - matched, revised, before - matched - staying)
-        self.merged = f"SELECT * {kept} UNION ALL ({rows.good})"
-        if self.changes.removed > MAX_REMOVED_SHARE * before:
+        self.changes = Changes(arrived - matched, changed, removed)
+        kept = f"FROM ({old}) ANTI JOIN ({new}) USING ({key}) ANTI JOIN ({gone}) USING ({key})"
+        self.merged = f"SELECT * {kept} UNION ALL ({new})"
+
+    def _refuse_if_short(self, lacking: str, held: str) -> None:
+        counts = f"SELECT (SELECT count(*) FROM ({lacking})), (SELECT count(*) {held})"
+        absent, before = sql.one_row(self.db, counts)
+        if absent > MAX_REMOVED_SHARE * before:
             raise InputError(
-                f"The publisher's reply is short: it lacks {self.changes.removed:,} of the "
+                f"The publisher's reply is short: it lacks {absent:,} of the "
                 f"{before:,} rows in {self.contract.name}."
             )
 
     def commit(self) -> None:
         if any(self.changes):
-            self.tables.replace(self.contract, self.db.execute(self.merged).to_arrow_reader(2**17))
+            self.tables.replace(self.contract, self.db.sql(self.merged).to_arrow_reader(2**17))

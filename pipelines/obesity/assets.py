@@ -63,10 +63,9 @@ def obesity_model(step: Step) -> Result:
 @asset(OBESITY, FORECASTS, reads=[ESTIMATES, MODEL])
 def obesity_forecasts(step: Step) -> Result:
     """The champion's forecasts one to three years ahead, with 90% intervals."""
-    from pipelines.registry.scoring import score
+    from pipelines.prediction import predict
 
-    name = qualified(MODEL.name, step.dataset)
-    forecasts = score(step.registry, name, "champion", MODEL.request(step.tables.read), {})
+    forecasts = predict(step.home, qualified(MODEL.name, step.dataset))
     step.tables.replace(FORECASTS, forecasts)
     years = f"{forecasts['year'].min()} to {forecasts['year'].max()}"
     return Result(summary=f"{len(forecasts):,} rows, for {years}")

@@ -51,7 +51,8 @@ def by_state(history: pd.DataFrame, forecasts: pd.DataFrame) -> Figure:
     }
     for code, (x, y) in TILES.items():
         box = ((x + 0.03) / 11, (7.03 - y) / 8, 0.94 / 11, 0.94 / 8)
-        axes = figure.add_axes(box, xticks=[], yticks=[], facecolor="#f5f7f9", **limits)
+        axes = figure.add_axes(box, xticks=[], yticks=[], facecolor="#f5f7f9")
+        axes.set(**limits)
         axes.spines[:].set_visible(False)
         axes.text(0.06, 0.8, code, transform=axes.transAxes, weight="bold", size=8.5)
         past, ahead = (rows[rows["location"] == code] for rows in (history, forecasts))

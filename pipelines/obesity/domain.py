@@ -20,7 +20,7 @@ MODEL = ModelSpec(
     name="obesity-forecast",
     asset="obesity_model",
     paper=PAPER,
-    request=lambda read: read(ESTIMATES)[HISTORY.names],
+    request=lambda ask: ask.read(ESTIMATES)[HISTORY.names],
 )
 REPORT = ReportSpec("obesity")
 

@@ -28,7 +28,7 @@ def write_report(step: Step) -> Result:
     test = backtest[(backtest["candidate"] == champion) & (backtest["part"] == "test")]
     # The nation leads the report; in a table without it, the best-covered location does.
     covered = forecasts["location"].value_counts()
-    lead = NATION if NATION in covered else covered.idxmax()
+    lead = NATION if NATION in covered else str(covered.idxmax())
     totals = [rows[rows["stratum_id"] == TOTAL] for rows in (history, forecasts)]
     places = _places(*totals)
     return write_page(

@@ -1,6 +1,7 @@
 """Made-up estimates in the layout of CDC's export, for the demo, the tests and the benchmarks."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ def sample_export(
 ) -> pd.DataFrame:
     """Levels by state and stratum, a trend, and survey noise; small samples are suppressed."""
     rng = np.random.default_rng(seed)
-    axes = [list(_QUESTIONS), list(locations), list(STRATUM_IDS), list(years)]
+    axes: list[Any] = [list(_QUESTIONS), list(locations), list(STRATUM_IDS), list(years)]
     question, location, stratum, year = np.indices([len(axis) for axis in axes]).reshape(4, -1)
     nation, total = np.array(locations) == NATION, np.array(STRATUM_IDS) == TOTAL
 

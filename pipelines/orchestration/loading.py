@@ -17,16 +17,15 @@ from pipelines.orchestration.instance import datasets_of
 from pipelines.orchestration.launchpad import settings_key
 from pipelines.orchestration.metadata import result_metadata, table_metadata
 from pipelines.orchestration.steps import check_results, check_specs, step_of
-from pipelines.progress import log
 from pipelines.step import Check, Result, Step
-from pipelines.storage.tables import Record
+from pipelines.storage.tables import Record, period
 from pipelines.storage.warehouse import write_warehouse
 
 _COUNTS = ("rows_read", "added", "revised", "removed", "quarantined")
 
 
 def source_tables(domain: Domain) -> dg.AssetsDefinition:
-    """One step, with an asset for each table. A table that never had data is skipped."""
+    """One step, with an asset for each table. A domain that never had data is skipped."""
     checks = [
         spec
         for table in domain.loaded
@@ -69,7 +68,9 @@ def source_tables(domain: Domain) -> dg.AssetsDefinition:
 
 
 def _spec(domain: Domain, table: Contract) -> dg.AssetSpec:
-    credits = (f"`{source.name}`: {source.credit}" for source in domain.sources)
+    credits = (
+        f"`{source.name}`: {source.credit}" for source in domain.sources if table in source.tables
+    )
     return dg.AssetSpec(
         table.name,
         description="\n\n".join([table.description, *credits]),
@@ -90,21 +91,22 @@ def _failed(domain: Domain, failures: list[Record]) -> Iterator[dg.AssetCheckRes
 
 
 def _loaded(step: Step, domain: Domain, loads: list[Record]) -> Iterator[Any]:
+    if not any(step.tables.contents(table).rows for table in domain.loaded):
+        return
     for table in domain.loaded:
         contents = step.tables.contents(table)
         past = step.tables.records(LOADS, table_name=table.name, status="loaded")
-        if not contents.rows or not past:
-            log.debug("%s has never had data", table.name)
-            continue
         own = [load for load in loads if load["table_name"] == table.name]
         counts = {name: sum(load[name] for load in own) for name in _COUNTS}
-        summary = f"{contents.rows:,} rows" + (f", to {contents.newest}" if table.period else "")
+        result = Result(summary=f"{contents.rows:,} rows", figures=counts)
+        if contents.newest:
+            result.figures["newest_period"] = period(contents.newest)
+            result.summary += f", to {period(contents.newest)}"
         if own:
-            summary += ": " + ", ".join(f"{counts[name]:,} {name}" for name in _COUNTS[1:])
-        figures = counts | {"origin": past[-1]["origin"], "snapshot": past[-1]["snapshot"]}
-        if table.period:
-            figures["newest_period"] = str(contents.newest)
-        result = Result(summary=summary, figures=figures, checks=_checks(table, past[-1]))
+            result.summary += ": " + ", ".join(f"{counts[n]:,} {n}" for n in _COUNTS[1:])
+        if past:
+            result.figures |= {"origin": past[-1]["origin"], "snapshot": past[-1]["snapshot"]}
+            result.checks = _checks(table, past[-1])
         yield dg.MaterializeResult(
             asset_key=table.name,
             metadata=result_metadata(step, table, result, ran=bool(own)),

@@ -33,14 +33,16 @@ def asset(
     product: Product,
     *,
     reads: Sequence[Product],
+    optional: Sequence[Product] = (),
     settings: Callable[[Step], dict[str, Any]] = lambda step: {},
     checks: Mapping[str, str] | None = None,
     trains: bool = False,
 ) -> Callable[[Callable[[Step], Result]], dg.AssetsDefinition]:
     """Declare the function that makes `product`. Its docstring describes the asset.
 
-    It runs only if what it `reads`, its `settings` or the code has changed. `checks` names and
-    describes the checks that its `Result` holds.
+    It runs only if what it `reads`, its `settings` or the code has changed. It also reads
+    the `optional` products, which may be empty. `checks` names and describes
+    the checks that its `Result` holds.
     """
     name = asset_name(product)
     kinds, code = _kind(product)
@@ -49,7 +51,7 @@ def asset(
         @dg.asset(
             name=name,
             description=inspect.getdoc(work),
-            deps=[asset_name(upstream) for upstream in reads],
+            deps=[asset_name(upstream) for upstream in (*reads, *optional)],
             group_name=domain.name,
             kinds=kinds,
             metadata=table_metadata(product) if isinstance(product, Contract) else None,
@@ -66,7 +68,9 @@ def asset(
                     return work(step)
 
                 own_code = hash_code(*MODEL_CODE, f"pipelines/{domain.name}", *code)
-                result, ran = step.run(product, reads, settings(step), own_code, announced)
+                result, ran = step.run(
+                    product, reads, optional, settings(step), own_code, announced
+                )
                 if ran:
                     write_warehouse(step.home, TABLES)
                 return dg.MaterializeResult(

@@ -12,7 +12,7 @@ def team_server(settings: Settings) -> str:
 
 
 def tracking_uri(home: Home, settings: Settings) -> str:
-    return team_server(settings) or f"sqlite:///{home.root / 'mlflow.db'}"
+    return team_server(settings) or f"sqlite:///{home.mlflow_db}"
 
 
 def is_served(uri: str) -> bool:

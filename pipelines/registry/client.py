@@ -1,24 +1,25 @@
 """Runs, versions and aliases in MLflow, without its process-wide state."""
 
+from __future__ import annotations
+
 import math
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
-
-import mlflow.artifacts
-from mlflow import MlflowClient
-from mlflow.entities import Metric, Param
-from mlflow.entities.model_registry import ModelVersion
-from mlflow.exceptions import MlflowException
+from typing import TYPE_CHECKING, Any
 
 from data_contracts.errors import InputError
 from pipelines.home import Home
-from pipelines.registry.address import is_served, tracking_uri
-from pipelines.registry.relocation import artifact_root, follow_move
+from pipelines.registry.address import is_served, team_server, tracking_uri
+from pipelines.registry.local_store import artifact_root, follow_move, read_aliases
 from pipelines.settings import Settings, flatten
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+    from mlflow.entities.model_registry import ModelVersion
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,9 @@ class Run:
     def link(self) -> str:
         return f"/#/experiments/{self.experiment_id}/runs/{self.id}"
 
-    def log(self, metrics: Mapping[str, float], step: int = 0) -> None:
+    def log(self, metrics: Mapping[Any, float], step: int = 0) -> None:
+        from mlflow.entities import Metric
+
         at = int(time.time() * 1000)
         known = [Metric(name, v, at, step) for name, v in metrics.items() if math.isfinite(v)]
         self.client.log_batch(self.id, metrics=known)
@@ -41,14 +44,22 @@ class Registry:
     def __init__(self, home: Home, settings: Settings) -> None:
         self.home, self.uri = home, tracking_uri(home, settings)
         self.marks = {"data": "synthetic"} if settings.synthetic else {}
-        with home.lock("mlflow"):
-            follow_move(home)
-            self.client = MlflowClient(self.uri, self.uri)
+        self.is_local = not team_server(settings)
+
+    @cached_property
+    def client(self) -> MlflowClient:
+        from mlflow import MlflowClient
+
+        with self.home.lock("mlflow"):
+            follow_move(self.home)
+            return MlflowClient(self.uri, self.uri)
 
     @contextmanager
     def run(
         self, experiment: str, name: str, params: Mapping[str, Any], parent: Run | None = None
     ) -> Iterator[Run]:
+        from mlflow.entities import Param
+
         experiment_id = self._experiment(experiment)
         tags = self.marks | ({"mlflow.parentRunId": parent.id} if parent else {})
         run_id = self.client.create_run(experiment_id, tags=tags, run_name=name).info.run_id
@@ -73,8 +84,11 @@ class Registry:
         return str(version.version)
 
     def aliases(self, name: str) -> dict[str, str]:
-        aliases = self.client.get_registered_model(name).aliases if self._exists(name) else {}
-        return {alias: str(version) for alias, version in aliases.items()}
+        if self.is_local:
+            found = dict(read_aliases(self.home, name))
+        else:
+            found = self.client.get_registered_model(name).aliases if self._exists(name) else {}
+        return {alias: str(version) for alias, version in found.items()}
 
     def set_alias(self, name: str, alias: str, version: str) -> None:
         self.client.set_registered_model_alias(name, alias, version)
@@ -84,6 +98,8 @@ class Registry:
 
     def version(self, name: str, reference: str) -> ModelVersion:
         """The version with this number or alias."""
+        from mlflow.exceptions import MlflowException
+
         aliases = self.aliases(name)
         if not aliases and not reference.isdigit():
             raise InputError(f"{name} has not been trained yet. Run `phflow refresh` first.")
@@ -98,6 +114,8 @@ class Registry:
 
     def download(self, version: ModelVersion, scratch: Path) -> Path:
         """The version's folder: where it lies if that is on this machine, else in `scratch`."""
+        import mlflow.artifacts
+
         uri = self.client.get_model_version_download_uri(version.name, version.version)
         target = None if uri.startswith("file:") else str(scratch)
         return Path(

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,7 +27,7 @@ class Contest:
     spec: ModelSpec
     scores: pd.DataFrame
     """A row per candidate, for the record. They play no part in the choice."""
-    losses: Mapping[str, float]
+    losses: Mapping[Any, float]
     """Each candidate's validation loss; the lowest wins."""
     naive: str
     settings: dict[str, Any]
@@ -37,13 +37,15 @@ class Contest:
     """The validation loss of a candidate with other settings, on today's data."""
     about: Callable[[str], str]
     """The domain's part of a candidate's model card."""
+    tags: Mapping[str, str] = field(default_factory=dict)
+    """What building a request must know of a version."""
 
 
 def log_scores(step: Step, experiment: str, parent: Run, scores: pd.DataFrame) -> None:
     """A child run per candidate, so that MLflow's UI can compare them."""
     for candidate, row in scores.iterrows():
         with step.registry.run(experiment, str(candidate), {"candidate": candidate}, parent) as run:
-            run.log({str(name): value for name, value in row.items()})
+            run.log(row.to_dict())
 
 
 def crown(step: Step, contest: Contest) -> Result:
@@ -87,8 +89,13 @@ def crown(step: Step, contest: Contest) -> Result:
 
 
 def _register(step: Step, contest: Contest, name: str, candidate: str, model: Model) -> str:
-    tables = [table for table in step.reads if isinstance(table, Contract)]
+    tables = [
+        table
+        for table in step.reads
+        if isinstance(table, Contract) and step.tables.contents(table).rows
+    ]
     tags = {
+        **contest.tags,
         "candidate": candidate,
         "dataset": step.dataset,
         "settings": json.dumps(contest.settings),
@@ -104,7 +111,7 @@ def _register(step: Step, contest: Contest, name: str, candidate: str, model: Mo
         step.registry.run(name, f"final {candidate}", params) as run,
         TemporaryDirectory(dir=step.home.scratch) as scratch,
     ):
-        run.log({str(metric): value for metric, value in contest.scores.loc[candidate].items()})
+        run.log(contest.scores.T[candidate].to_dict())
         return step.registry.register(name, run, package(model, card, Path(scratch)), tags, card)
 
 

@@ -20,6 +20,7 @@ _COLUMN_TYPES = {
     "text": DataType.string,
     "integer": DataType.long,
     "number": DataType.double,
+    "flag": DataType.boolean,
     "time": DataType.datetime,
 }
 _PARAM_TYPES = {bool: "boolean", int: "long", float: "double", str: "string"}

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
+from mlflow.entities.model_registry import ModelVersion
 
 from data_contracts.errors import InputError
 from pipelines.hashing import MODEL_CODE, hash_code
@@ -16,10 +17,9 @@ from pipelines.registry.client import Registry
 
 
 def score(
-    registry: Registry, name: str, reference: str, rows: pd.DataFrame, params: dict[str, Any]
+    registry: Registry, version: ModelVersion, rows: pd.DataFrame, params: dict[str, Any]
 ) -> pd.DataFrame:
-    """The reply of the version with this alias or number, with `model_version` added."""
-    version = registry.version(name, reference)
+    """The reply of a version, with `model_version` added."""
     with TemporaryDirectory(dir=registry.home.scratch) as scratch:
         folder = registry.download(version, Path(scratch, "model"))
         if version.tags.get("code") == hash_code(*MODEL_CODE):

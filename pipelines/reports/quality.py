@@ -15,7 +15,7 @@ def load_quality(tables: Tables, domain: Domain) -> list[dict[str, Any]]:
         if loads := tables.records(LOADS, source=source.name, status="loaded"):
             at = loads[-1]["at"]
             newest = [load for load in loads if load["at"] == at]
-            bad = tables.records(QUARANTINE, at=str(at))
+            bad = tables.records(QUARANTINE, at=at)
             found.append(
                 {
                     "name": source.name,

@@ -45,5 +45,5 @@ def state_map(values: Mapping[str, float], label: str) -> Figure:
         axes.text(x + 0.5, y + 0.44, code, ha="center", color=ink, weight="bold", size=11)
         axes.text(x + 0.5, y + 0.74, number, ha="center", color=ink)
     legend = figure.colorbar(ScalarMappable(scale, colours), ax=axes, label=label, shrink=0.55)
-    legend.outline.set_visible(False)  # type: ignore[operator]
+    legend.outline.set_visible(False)
     return figure

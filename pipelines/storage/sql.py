@@ -10,7 +10,13 @@ import duckdb
 from pipelines.home import Home
 
 Connection = duckdb.DuckDBPyConnection
-TYPES = {"text": "VARCHAR", "integer": "INTEGER", "number": "DOUBLE", "time": "TIMESTAMP"}
+TYPES = {
+    "text": "VARCHAR",
+    "integer": "INTEGER",
+    "number": "DOUBLE",
+    "flag": "BOOLEAN",
+    "time": "TIMESTAMP",
+}
 
 
 @contextmanager
@@ -23,7 +29,7 @@ def connect(home: Home) -> Iterator[Connection]:
             "autoinstall_known_extensions": False,
         }
         with duckdb.connect(config=config) as db:
-            db.execute("SET enable_progress_bar = false")
+            db.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
             yield db
 
 

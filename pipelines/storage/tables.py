@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from urllib.parse import unquote
@@ -26,6 +27,11 @@ Record = dict[str, Any]
 
 def now() -> datetime:
     return datetime.now(UTC).replace(tzinfo=None)
+
+
+def period(newest: object) -> str:
+    """A year as it is, and a time as its day."""
+    return str(newest).partition(" ")[0]
 
 
 class Contents(NamedTuple):
@@ -58,6 +64,13 @@ def select(contract: Contract, files: Sequence[Path]) -> str:
     return f"SELECT {sql.names(contract.names)} FROM ({query})"
 
 
+@lru_cache(maxsize=64)
+def _fetch(home: Home, query: str) -> list[tuple[Any, ...]]:
+    """Safe to cache: a query names its Parquet files, and those never change."""
+    with sql.connect(home) as db:
+        return db.execute(query).fetchall()
+
+
 @dataclass(frozen=True)
 class Tables:
     home: Home
@@ -70,22 +83,18 @@ class Tables:
         """All rows in key order, so that what is fitted on them does not depend on file order."""
         with sql.connect(self.home) as db:
             ordered = f"{self.query(contract)} ORDER BY {sql.names(contract.key)}"
-            return db.execute(ordered).to_arrow_table().to_pandas()
+            return db.sql(ordered).to_arrow_table().to_pandas()
 
-    def records(self, contract: Contract, **equal: str) -> list[Record]:
+    def records(self, contract: Contract, **equal: object) -> list[Record]:
         """The rows of a journal table that have these values, oldest first."""
-        where = " AND ".join(f"{sql.name(k)} = {sql.text(v)}" for k, v in equal.items()) or "true"
-        with sql.connect(self.home) as db:
-            rows = db.execute(f'{self.query(contract)} WHERE {where} ORDER BY "at"').fetchall()
-        return [dict(zip(contract.names, row, strict=True)) for row in rows]
+        rows = _fetch(self.home, f'{self.query(contract)} ORDER BY "at"')
+        records = (dict(zip(contract.names, row, strict=True)) for row in rows)
+        return [record for record in records if equal.items() <= record.items()]
 
     def contents(self, contract: Contract) -> Contents:
         newest = f"max({sql.name(contract.period)})" if contract.period else "NULL"
-        # The two parts of a row are hashed together so that values cannot trade places unseen.
-        digest = f"sum(hash(hash({sql.names(contract.key)}), {sql.names(contract.names)}))"
-        with sql.connect(self.home) as db:
-            query = f"SELECT count(*), {newest}, {digest} FROM ({self.query(contract)})"
-            rows, period, total = sql.one_row(db, query)
+        query = f"SELECT count(*), {newest}, sum(hash({sql.names(contract.names)}))"
+        [(rows, period, total)] = _fetch(self.home, f"{query} FROM ({self.query(contract)})")
         return Contents(rows, period, hash_value([rows, total]))
 
     def version(self, contract: Contract) -> int:

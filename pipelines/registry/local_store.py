@@ -1,4 +1,4 @@
-"""Keeping a moved or copied home whole: MLflow stores absolute paths."""
+"""The two things done to the home's `mlflow.db` without MLflow."""
 
 import sqlite3
 from contextlib import closing
@@ -19,13 +19,13 @@ def artifact_root(home: Home) -> str:
 
 
 def follow_move(home: Home) -> None:
-    """Point every stored path at this home, if the database was last opened elsewhere."""
+    """Point MLflow's absolute paths at this home, if it was last opened somewhere else."""
     marker, here = home.root / "mlflow.root", artifact_root(home)
     before = marker.read_text() if marker.exists() else ""
     if before == here:
         return
-    if before and (home.root / "mlflow.db").exists():
-        with closing(sqlite3.connect(home.root / "mlflow.db")) as db, db:
+    if before and home.mlflow_db.exists():
+        with closing(sqlite3.connect(home.mlflow_db)) as db, db:
             for table, column in _PATHS:
                 db.execute(
                     f"UPDATE {table} SET {column} = :here || substr({column}, length(:before) + 1) "
@@ -33,3 +33,14 @@ def follow_move(home: Home) -> None:
                     {"here": here, "before": before},
                 )
     marker.write_text(here)
+
+
+def read_aliases(home: Home, name: str) -> list[tuple[str, int]]:
+    """An unchanged refresh and `status` need only these, and importing MLflow takes seconds."""
+    if not home.mlflow_db.exists():
+        return []
+    with closing(sqlite3.connect(home.mlflow_db)) as db:
+        table = "registered_model_aliases"
+        if not db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [table]).fetchone():
+            return []
+        return db.execute(f"SELECT alias, version FROM {table} WHERE name = ?", [name]).fetchall()

@@ -1,0 +1,1 @@
+"""Timings, each as a ratio to a peer or a baseline measured in the same run."""

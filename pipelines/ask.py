@@ -1,0 +1,37 @@
+"""What a domain builds a model's request from."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from data_contracts.contract import Contract
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from pipelines.settings import Settings
+    from pipelines.storage.tables import Tables
+
+
+@dataclass
+class Ask:
+    tables: Tables
+    """The home's tables, for history that new files lack."""
+    settings: Settings
+    tags: Mapping[str, str]
+    """The tags of the version that will answer."""
+    params: dict[str, Any] = field(default_factory=dict)
+    """What the user passed. The domain may take some out or add some; the rest go to the model."""
+    files: dict[Contract, pd.DataFrame] | None = None
+    """The rows of the files given with --source, if any were."""
+
+    def read(self, contract: Contract) -> pd.DataFrame:
+        """The rows to score: the new files' if there are any, else the home's."""
+        if self.files is None:
+            return self.tables.read(contract)
+        if contract in self.files:
+            return self.files[contract]
+        empty: pd.DataFrame = contract.schema.empty_table().to_pandas()
+        return empty
