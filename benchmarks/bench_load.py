@@ -9,7 +9,7 @@ import pandas as pd
 from benchmarks.measure import Figure, seconds
 from data_contracts.brfss import ESTIMATES
 from pipelines.home import Home
-from pipelines.ingest.expectations import Suite
+from pipelines.ingest.expectations import Suite, expectation
 from pipelines.ingest.loader import Loader
 from pipelines.obesity.brfss import BRFSS, LAYOUT
 from pipelines.obesity.sample import sample_export
@@ -37,8 +37,8 @@ def _peer(path: Path) -> None:
     """The same rules and key, the usual way. It keeps no snapshot and checks no cell's spelling."""
     names = {headings[0]: name for name, headings in LAYOUT.headings.items()}
     rows = pd.read_csv(path, low_memory=False).rename(columns=lambda h: names.get(h.strip(), h))
-    suite = Suite(ESTIMATES)
+    batch = Suite().batches.get_batch({"dataframe": rows})
     unique = gx.expectations.ExpectCompoundColumnsToBeUnique(column_list=list(ESTIMATES.key))
-    suite.suite.add_expectation(unique)
-    assert suite.batches.get_batch({"dataframe": rows}).validate(suite.suite).success
+    suite = gx.ExpectationSuite("peer", [*map(expectation, ESTIMATES.rules), unique])
+    assert batch.validate(suite).success
     rows[list(names.values())].to_parquet(path.with_suffix(".parquet"))

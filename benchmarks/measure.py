@@ -11,6 +11,14 @@ from typing import NamedTuple
 REAL_DATA = Path(os.environ.get("BENCH_DATA", Path(__file__).parents[2] / "shared" / "data"))
 PHFLOW = Path(sys.executable).with_name("phflow")
 
+# A child's peak memory starts at its parent's, so a small process stands in between.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
 
 class Figure(NamedTuple):
     """Lower is better, so a ratio over 1 favours phflow."""
@@ -45,14 +53,9 @@ def seconds(call: Callable[[], object], repeats: int = 1) -> float:
 
 def command(*words: object) -> Usage:
     """Run a command that must succeed, start-up included."""
-    started = time.perf_counter()
-    child = subprocess.Popen(list(map(str, words)), stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode:
-        raise subprocess.CalledProcessError(child.returncode, child.args)
-    kilobytes = usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1)
-    return Usage(time.perf_counter() - started, kilobytes / 2**20)
+    printed = subprocess.check_output([sys.executable, "-c", _LAUNCHER, *map(str, words)])
+    elapsed, peak = map(float, printed.split())
+    return Usage(elapsed, peak / (2**30 if sys.platform == "darwin" else 2**20))
 
 
 def phflow(home: Path, *words: object) -> Usage:

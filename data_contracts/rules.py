@@ -17,7 +17,7 @@ Expectation = tuple[str, dict[str, Any]]
 
 class Rule(Protocol):
     @property
-    def column(self) -> str: ...
+    def columns(self) -> tuple[str, ...]: ...
 
     @property
     def name(self) -> str:
@@ -36,9 +36,16 @@ class Rule(Protocol):
 
 
 @dataclass(frozen=True)
-class Present:
+class _OfColumn:
     column: str
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column,)
+
+
+@dataclass(frozen=True)
+class Present(_OfColumn):
     @property
     def name(self) -> str:
         return f"{self.column}_present"
@@ -56,8 +63,7 @@ class Present:
 
 
 @dataclass(frozen=True)
-class Between:
-    column: str
+class Between(_OfColumn):
     low: float
     high: float
 
@@ -79,8 +85,7 @@ class Between:
 
 
 @dataclass(frozen=True)
-class OneOf:
-    column: str
+class OneOf(_OfColumn):
     values: tuple[str, ...]
 
     @property
@@ -100,8 +105,7 @@ class OneOf:
 
 
 @dataclass(frozen=True)
-class Matches:
-    column: str
+class Matches(_OfColumn):
     pattern: str
     example: str
 
@@ -126,6 +130,10 @@ class Matches:
 class NotAbove:
     column: str
     other: str
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column, self.other)
 
     @property
     def name(self) -> str:

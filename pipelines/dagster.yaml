@@ -2,6 +2,9 @@
 telemetry:
   enabled: false
 
+nux:
+  enabled: false
+
 python_logs:
   managed_python_loggers: [phflow]
   python_log_level: INFO

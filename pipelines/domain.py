@@ -44,6 +44,8 @@ class Domain:
     write_samples: Callable[[Path], dict[str, Path]]
     """Generates files in a folder, in the publishers' layouts, and gives each source's path."""
     demo_settings: dict[str, Any]
+    has_study: bool = False
+    """Whether `pipelines.<name>.study` has `run(step, sources) -> Result`."""
 
     @property
     def loaded(self) -> list[Contract]:

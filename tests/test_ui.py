@@ -45,6 +45,7 @@ def test_materializing_in_the_ui_ends_in_a_champion_with_a_link_to_mlflow(home, 
         page.set_default_timeout(60_000)
         page.goto(f"{url}/locations/phflow/jobs/refresh_obesity")
         page.get_by_role("button", name=re.compile("Materialize all")).click()
+        page.get_by_role("dialog").get_by_text("All", exact=True).click()
         page.get_by_role("button", name=re.compile("Launch")).last.click()
         assert finished_run(home).status == dg.DagsterRunStatus.SUCCESS
 

@@ -32,6 +32,9 @@ Sources = Annotated[
         "--source", metavar="NAME=PATH_OR_URL", help="Read a source from here, this once."
     ),
 ]
+Dataset = Annotated[
+    str, typer.Option(help="A separate cohort or panel, with its own rows and model.")
+]
 Offline = Annotated[bool, typer.Option("--offline", help="Contact no publisher.")]
 ModelName = Annotated[str, typer.Argument(help="Such as obesity-forecast.", show_default=False)]
 
@@ -77,9 +80,7 @@ def demo(domains: Domains = None, home: HomeOption = None) -> None:
 def refresh(
     domains: Domains = None,
     source: Sources = None,
-    dataset: Annotated[
-        str, typer.Option(help="A separate cohort or panel, with its own rows and model.")
-    ] = DEFAULT_DATASET,
+    dataset: Dataset = DEFAULT_DATASET,
     offline: Offline = False,
     train: Annotated[bool, typer.Option(help="--no-train stops after the features.")] = True,
     home: HomeOption = None,
@@ -117,6 +118,16 @@ def predict(
     export(rows, output)
     if output:
         console.print(f"Wrote {len(rows):,} rows to {output}")
+
+
+@app.command()
+def study(
+    domain: str, source: Sources = None, dataset: Dataset = DEFAULT_DATASET, home: HomeOption = None
+) -> None:
+    """Run a paper's experiments on the home's tables: too slow for each refresh."""
+    from pipelines.cli.study import print_study
+
+    print_study(Home.find(home), domain, dataset, _locations(source))
 
 
 @app.command()

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from data_contracts.errors import InputError
-from pipelines.cli.terminal import out, print_table
+from pipelines.cli.terminal import out, print_records
 from pipelines.domain import Domain
 from pipelines.domains import DOMAINS, SOURCES, look_up
 from pipelines.home import Home
@@ -31,8 +31,7 @@ def print_summary(outcomes: Sequence[Outcome], home: Home, dataset: str) -> bool
             out.print(f"  {name:<{width}}  {facts.get('path', facts['summary'])}{unchanged}")
         for facts in outcome.assets.values():
             if "scores" in facts:
-                rows = [record.data for record in facts["scores"].records]
-                print_table(list(rows[0]), [list(row.values()) for row in rows])
+                print_records([record.data for record in facts["scores"].records])
         if not outcome.assets and not outcome.errors:
             source = outcome.domain.sources[0].name
             out.print(

@@ -1,7 +1,7 @@
 """Printing: results on standard output, progress on standard error."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from rich import box
 from rich.console import Console
@@ -27,3 +27,8 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
         table.add_row(*("" if cell is None else str(cell) for cell in row))
     # A log file has no width to fit, and a folded path could not be copied from it.
     (out if out.is_terminal else Console(width=1000, markup=False, emoji=False)).print(table)
+
+
+def print_records(records: Sequence[Mapping[str, object]]) -> None:
+    if records:
+        print_table(list(records[0]), [[row.get(name) for name in records[0]] for row in records])

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from typing import Any
 
 import great_expectations as gx
 import pandas as pd
@@ -11,7 +12,6 @@ from great_expectations.data_context.types.base import (
     ProgressBarsConfig,
 )
 
-from data_contracts.contract import Contract
 from data_contracts.rules import Rule
 
 # Without both of the last two, a result holds the failing values themselves.
@@ -23,31 +23,32 @@ _POSITIONS_ONLY = {
 }
 
 
+def expectation(rule: Rule) -> Any:
+    kind, arguments = rule.expectation
+    return getattr(gx.expectations, kind)(**arguments, meta={"rule": rule.name})
+
+
 class Suite:
-    def __init__(self, contract: Contract) -> None:
+    def __init__(self) -> None:
         config = DataContextConfig(
             store_backend_defaults=InMemoryStoreBackendDefaults(),
             analytics_enabled=False,
             progress_bars=ProgressBarsConfig(globally=False),
         )
         context = gx.get_context(config, mode="ephemeral")
-        asset = context.data_sources.add_pandas("arrival").add_dataframe_asset(contract.name)
+        asset = context.data_sources.add_pandas("arrival").add_dataframe_asset("rows")
         self.batches = asset.add_batch_definition_whole_dataframe("batch")
-        self.rules = {rule.name: rule for rule in contract.rules}
-        self.suite = gx.ExpectationSuite(contract.name)
-        for rule in contract.rules:
-            kind, arguments = rule.expectation
-            expectation = getattr(gx.expectations, kind)(**arguments, meta={"rule": rule.name})
-            self.suite.add_expectation(expectation)
 
-    def failures(self, rows: pd.DataFrame) -> Iterator[tuple[Rule, list[int]]]:
+    def failures(self, rules: list[Rule], rows: pd.DataFrame) -> Iterator[tuple[Rule, list[int]]]:
         """Each rule that some of `rows` break, with those rows' index labels."""
+        suite = gx.ExpectationSuite("contract", [expectation(rule) for rule in rules])
         with warnings.catch_warnings(action="ignore"):
             batch = self.batches.get_batch({"dataframe": rows})
-            outcome = batch.validate(self.suite, result_format=_POSITIONS_ONLY)
+            outcome = batch.validate(suite, result_format=_POSITIONS_ONLY)
+        by_name = {rule.name: rule for rule in rules}
         for result in outcome.results:
             if not result.success:
-                rule = self.rules[result.expectation_config.meta["rule"]]
+                rule = by_name[result.expectation_config.meta["rule"]]
                 if "unexpected_index_list" not in result.result:
                     raise RuntimeError(f"Great Expectations could not run {rule.name}.")
                 yield rule, result.result["unexpected_index_list"]

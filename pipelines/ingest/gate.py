@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-import pyarrow as pa
-
 from data_contracts.contract import Contract
 from data_contracts.errors import InputError
+from data_contracts.rules import Present, Rule
 from pipelines.ingest.source import Part
 from pipelines.storage import sql
 
 _BATCH = 500_000
+_JUDGED = "_problem IS NULL AND _deleted IS NOT TRUE"
 _CONFLICT = "another row has the same key and other values"
 
 
@@ -97,22 +97,29 @@ class _Gate:
         )
 
     def _check_rows(self) -> None:
+        """The suite sees each distinct value once, and its verdict goes to all rows with it."""
         from pipelines.ingest.expectations import Suite
 
-        suite = Suite(self.contract)
-        checked = {rule.column for rule in self.contract.rules}
-        checked |= {column.not_above for column in self.contract.columns if column.not_above}
-        for start in range(0, self.count, _BATCH):
-            batch = self.db.sql(
-                f"SELECT rowid, {sql.names(checked)} FROM {self.staged} "
-                f"WHERE rowid >= {start} AND rowid < {start + _BATCH} AND _problem IS NULL "
-                "AND _deleted IS NOT TRUE"
-            )
-            rows = batch.to_arrow_table().to_pandas().set_index("rowid").rename_axis(None)
-            for rule, ids in suite.failures(rows) if len(rows) else ():
-                self.db.register("ids", pa.table({"id": ids}))
-                insert = f"INSERT INTO {self.faults} SELECT id, ?, ? FROM ids"
-                self.db.execute(insert, [rule.name, rule.fault])
+        by_columns: dict[tuple[str, ...], list[Rule]] = defaultdict(list)
+        for rule in self.contract.rules:
+            by_columns[rule.columns].append(rule)
+        suite = Suite()
+        for columns, rules in by_columns.items():
+            values = sql.names(columns)
+            if all(isinstance(rule, Present) for rule in rules):  # spares comparing long texts
+                values = f"CASE WHEN {values} IS NOT NULL THEN true END AS {values}"
+            rows = f"SELECT rowid AS _id, {values} FROM {self.staged} WHERE {_JUDGED}"
+            distinct = self.db.sql(f"SELECT DISTINCT * EXCLUDE _id FROM ({rows})").to_arrow_table()
+            same = " AND ".join(f"a.{n} IS NOT DISTINCT FROM b.{n}" for n in map(sql.name, columns))
+            for start in range(0, len(distinct), _BATCH):
+                batch = distinct.slice(start, _BATCH)
+                for rule, positions in suite.failures(rules, batch.to_pandas()):
+                    self.db.register("failing", batch.take(positions))
+                    self.db.execute(
+                        f"INSERT INTO {self.faults} SELECT _id, ?, ? "
+                        f"FROM ({rows}) a SEMI JOIN failing b ON {same}",
+                        [rule.name, rule.fault],
+                    )
 
     def _check_key(self) -> bool:
         """Fault the rows of one file that disagree about a key. True if any key is repeated."""

@@ -6,7 +6,22 @@ from data_contracts.contract import Column
 from data_contracts.errors import InputError
 from pipelines.storage import sql
 
-MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "~", ".", "*", "\u2013", "\u2014")
+MISSING = (
+    "",
+    "na",
+    "n/a",
+    "#n/a",
+    "nan",
+    "null",
+    "none",
+    "-",
+    "--",
+    "~",
+    ".",
+    "*",
+    "\u2013",
+    "\u2014",
+)
 _OTHER = {".": ",", ",": "."}
 _SPACERS = " '\u00a0\u2009\u202f\u2019"
 

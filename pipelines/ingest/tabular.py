@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
+from pyarrow import compute as pc
 
 from data_contracts.contract import Column, Contract
 from data_contracts.errors import InputError
@@ -17,7 +18,7 @@ from pipelines.ingest.typed_files import TYPED_FORMATS
 from pipelines.storage import sql
 
 SUFFIXES = (".csv", ".tsv", ".txt", *TYPED_FORMATS)
-_BLANKS = sql.text(" \t\r\n\u00a0\ufeff\u200b")
+_BLANKS = " \t\r\n\u00a0\ufeff\u200b"
 
 
 def read_tables(reading: Reading, layout: Layout) -> Iterator[Part]:
@@ -76,11 +77,13 @@ def _stage(db: sql.Connection, layout: Layout, batches: Iterable[pa.Table]) -> s
     columns = ", ".join(f"{sql.name(name)} VARCHAR" for name in contract.names)
     db.execute(f"CREATE TABLE {table} ({columns}, _row INTEGER, _problem VARCHAR)")
     for batch in batches:
-        present = [contract[name] for name in batch.column_names if name in contract.names]
-        trimmed = ", ".join(f"{_trimmed(column)} AS {sql.name(column.name)}" for column in present)
-        db.register("batch", batch)
-        db.execute(f"INSERT INTO {table} BY NAME SELECT * REPLACE ({trimmed}) FROM batch")
-    db.unregister("batch")
+        cells = {
+            name: _trimmed(batch[name], contract[name]) if name in contract.names else batch[name]
+            for name in batch.column_names
+        }
+        db.register("batch", pa.table(cells))
+        db.execute(f"INSERT INTO {table} BY NAME FROM batch")
+        db.unregister("batch")
 
     _drop_filler(db, table, layout)
     return table
@@ -106,14 +109,15 @@ def _drop_filler(db: sql.Connection, table: str, layout: Layout) -> None:
         )
 
 
-def _trimmed(column: Column) -> str:
-    cell = f"nullif(trim({sql.name(column.name)}, {_BLANKS}), '')"
+def _trimmed(cells: pa.ChunkedArray, column: Column) -> pa.ChunkedArray:
+    """Without blanks around them, and null where they say that there is no value."""
+    cells = pc.utf8_trim(cells, _BLANKS)
     if column.kind != "text":
-        return (
-            f"CASE WHEN lower({cell}) NOT IN ({', '.join(map(sql.text, MISSING))}) THEN {cell} END"
-        )
+        return pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(MISSING)), None, cells)
     codes = column.one_of or (column.like or ())[1:]
-    return f"upper({cell})" if codes and all(code == code.upper() for code in codes) else cell
+    if codes and all(code == code.upper() for code in codes):
+        cells = pc.ascii_upper(cells)
+    return pc.if_else(pc.equal(cells, ""), None, cells)
 
 
 def _convert(db: sql.Connection, cells: str, contract: Contract, readers: dict[str, str]) -> str:

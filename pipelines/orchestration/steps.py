@@ -13,6 +13,7 @@ from data_contracts.errors import InputError
 from pipelines.domain import Domain, ModelSpec
 from pipelines.domains import TABLES
 from pipelines.hashing import MODEL_CODE, hash_code
+from pipelines.home import DEFAULT_DATASET
 from pipelines.orchestration.instance import datasets_of
 from pipelines.orchestration.launchpad import Launch, settings_key
 from pipelines.orchestration.metadata import result_metadata, table_metadata
@@ -88,7 +89,7 @@ def asset(
 def step_of(context: dg.AssetExecutionContext, domain: Domain) -> Iterator[Step]:
     """The run's `Step`. An `InputError` in the block fails the run with its message alone."""
     launch: Launch = getattr(context.resources, settings_key(domain))
-    dataset = context.partition_key
+    dataset = context.partition_key if context.has_partition_key else DEFAULT_DATASET
     try:
         yield Step(launch.home, dataset, load_settings(launch.home, dataset, launch.changed))
     except InputError as error:

@@ -1,6 +1,7 @@
 """The model card: a domain's own account of its model, and how to call it."""
 
 import json
+import re
 import shlex
 
 from data_contracts.dictionary import column_table
@@ -15,7 +16,8 @@ def model_card(name: str, model: Model, about: str, synthetic: bool) -> str:
     sections = [
         f"# {name}",
         *([_SYNTHETIC] if synthetic else []),
-        about.strip(),
+        # MLflow's UI keeps line breaks, so a paragraph must be one line.
+        re.sub(r"(?<=\S)\n(?=[^\s|-])", " ", about.strip()),
         "## Request",
         "Every column must be there; those not marked required may be null.",
         column_table(model.request),

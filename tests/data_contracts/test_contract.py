@@ -27,7 +27,7 @@ rows = st.fixed_dictionaries(
 @given(st.lists(rows, min_size=1, max_size=12))
 def test_great_expectations_and_a_served_model_refuse_the_same_rows(records):
     frame = pd.DataFrame([ROW, *records])
-    by_suite = {rule.name: sorted(found) for rule, found in Suite(HISTORY).failures(frame)}
+    by_suite = {rule.name: sorted(found) for rule, found in Suite().failures(HISTORY.rules, frame)}
     by_rules = {rule.name: list(frame.index[rule.broken(frame)]) for rule in HISTORY.rules}
     assert by_suite == {name: found for name, found in by_rules.items() if found}
 
