@@ -31,7 +31,7 @@ class Figure(NamedTuple):
 
     def row(self) -> list[str]:
         if self.theirs is None:
-            return [self.what, f"{self.ours:.4g} {self.unit}", "", "", ""]
+            return [self.what, f"{self.ours:.6g} {self.unit}", "", "", ""]
         ours, theirs = (f"{value:.4g} {self.unit}" for value in (self.ours, self.theirs))
         return [self.what, ours, self.against, theirs, f"{self.theirs / self.ours:.2f}"]
 

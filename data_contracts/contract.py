@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
-Kind = Literal["text", "integer", "number", "flag", "time"]
+Kind = Literal["text", "integer", "number", "flag", "time", "vector"]
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,7 @@ class Contract:
             "integer": pa.int32(),
             "number": pa.float64(),
             "flag": pa.bool_(),
+            "vector": pa.list_(pa.float32()),
             "time": pa.timestamp("us"),
         }
         return pa.schema([(column.name, types[column.kind]) for column in self.columns])

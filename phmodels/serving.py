@@ -1,7 +1,7 @@
 """What every registered model offers, and the checks around each of its answers."""
 
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, Protocol, Self
 
 import pandas as pd
 
@@ -9,12 +9,19 @@ from data_contracts.contract import Contract
 
 
 class Model(Protocol):
-    request: ClassVar[Contract]
-    reply: ClassVar[Contract]
-    params: ClassVar[dict[str, Any]]
-    """The signature's parameters, with their defaults."""
-    requirements: ClassVar[tuple[str, ...]]
-    """Packages needed to load and predict, beyond those that every model needs."""
+    @property
+    def request(self) -> Contract: ...
+
+    @property
+    def reply(self) -> Contract: ...
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """The signature's parameters, with their defaults."""
+
+    @property
+    def requirements(self) -> tuple[str, ...]:
+        """Packages needed to load and predict, beyond those that every model needs."""
 
     def predict(self, rows: pd.DataFrame, params: dict[str, Any]) -> pd.DataFrame: ...
 

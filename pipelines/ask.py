@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +22,8 @@ class Ask:
     settings: Settings
     tags: Mapping[str, str]
     """The tags of the version that will answer."""
+    inputs: Callable[[], dict[str, str]]
+    """Its request's columns with their MLflow types, for a model whose columns follow its data."""
     params: dict[str, Any] = field(default_factory=dict)
     """What the user passed. The domain may take some out or add some; the rest go to the model."""
     files: dict[Contract, pd.DataFrame] | None = None

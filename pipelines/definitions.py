@@ -1,5 +1,6 @@
 """The Dagster code location. Loading it imports none of PyTorch, MLflow and Great Expectations."""
 
+from collections.abc import Mapping
 from importlib import import_module
 
 import dagster as dg
@@ -16,7 +17,7 @@ EXECUTOR = dg.multiprocess_executor.configured(
 )
 
 
-def build_definitions(home: Home) -> dg.Definitions:
+def build_definitions(home: Home, sources: Mapping[str, str] | None = None) -> dg.Definitions:
     domains = DOMAINS.values()
     modules = [import_module(f"pipelines.{domain.name}.assets") for domain in domains]
     return dg.Definitions(
@@ -27,7 +28,7 @@ def build_definitions(home: Home) -> dg.Definitions:
             )
             for domain in domains
         ],
-        resources={settings_key(domain): settings_resource(domain, home) for domain in domains},
+        resources={settings_key(d): settings_resource(d, home, sources or {}) for d in domains},
         executor=EXECUTOR,
     )
 

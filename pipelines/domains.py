@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from data_contracts.errors import InputError
 from data_contracts.journal import JOURNAL
-from pipelines.domain import ModelSpec
+from pipelines.domain import Domain, ModelSpec
 from pipelines.home import DEFAULT_DATASET
 from pipelines.obesity.domain import OBESITY
 
@@ -33,3 +33,7 @@ def parse_model(name: str) -> tuple[ModelSpec, str]:
         if name.startswith(f"{spec.name}-"):
             return spec, name.removeprefix(f"{spec.name}-")
     return look_up("model", name, MODELS), DEFAULT_DATASET
+
+
+def domain_of(model: ModelSpec) -> Domain:
+    return next(domain for domain in DOMAINS.values() if model in domain.models)

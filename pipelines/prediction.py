@@ -1,6 +1,7 @@
 """From a model's name to its predictions, on the home's tables or on new files."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -10,10 +11,10 @@ from data_contracts.contract import Contract
 from data_contracts.errors import InputError
 from pipelines.ask import Ask
 from pipelines.domain import Domain
-from pipelines.domains import DOMAINS, look_up, parse_model
+from pipelines.domains import domain_of, look_up, parse_model
 from pipelines.home import Home
 from pipelines.ingest.loader import Loader
-from pipelines.ingest.locations import public
+from pipelines.privacy import withholding
 from pipelines.progress import log
 from pipelines.registry.client import Registry
 from pipelines.registry.scoring import score
@@ -29,7 +30,8 @@ def predict(
     params: dict[str, Any] | None = None,
 ) -> pd.DataFrame:
     """Score with `NAME`'s champion, `NAME@ALIAS` or `NAME@VERSION`. New files are not stored."""
-    return score(*prepare(home, model, sources, params))
+    with withholding(domain_of(parse_model(model.partition("@")[0])[0])):
+        return score(*prepare(home, model, sources, params))
 
 
 class Call(NamedTuple):
@@ -51,10 +53,9 @@ def prepare(
     settings, tables = load_settings(home, dataset), Tables(home, dataset)
     registry = Registry(home, settings)
     version = registry.version(name, reference or "champion")
-    ask = Ask(tables, settings, version.tags, dict(params or {}))
+    ask = Ask(tables, settings, version.tags, partial(registry.inputs, version), dict(params or {}))
     if sources:
-        domain = next(domain for domain in DOMAINS.values() if spec in domain.models)
-        ask.files = _read_files(domain, sources, tables, settings)
+        ask.files = _read_files(domain_of(spec), sources, tables, settings)
     rows = spec.request(ask)
     if rows.empty:
         raise InputError(f"There are no rows for {name} to score. Give some with --source.")
@@ -78,5 +79,5 @@ def _read_files(
                     frame = db.sql(ordered).to_arrow_table().to_pandas()
                     frames[rows.contract] = pd.concat([frames.get(rows.contract), frame])
         except InputError as error:
-            raise InputError(f"Could not read {public(location)}: {error}") from None
+            raise InputError(f"Could not read {loader.shown(location)}: {error}") from None
     return frames

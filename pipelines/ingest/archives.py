@@ -2,8 +2,10 @@
 
 import bz2
 import gzip
+import hashlib
 import io
 import lzma
+import os
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator
@@ -39,18 +41,29 @@ class Stream(io.RawIOBase):
         self.file.check_size(self.count)
         return data
 
+    def readinto(self, buffer: Any) -> int:
+        data = self.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
 
 @dataclass(frozen=True)
 class File:
     name: str
     stored_size: int
     open_stored: Callable[[], IO[bytes]]
+    path: PurePath
+    """Its true name within the arrival; `name` is what messages may call it."""
+
+    @property
+    def unpacked(self) -> PurePath:
+        """The path in lower case, without any compression's suffix."""
+        path = PurePath(str(self.path).lower())
+        return path.with_suffix("") if path.suffix in _OPENERS else path
 
     @property
     def suffix(self) -> str:
-        """The format's suffix in lower case, past any compression's."""
-        name = PurePath(self.name.lower())
-        return PurePath(name.stem).suffix if name.suffix in _OPENERS else name.suffix
+        return self.unpacked.suffix
 
     @property
     def limit(self) -> int:
@@ -66,7 +79,7 @@ class File:
     @contextmanager
     def open(self) -> Iterator[Stream]:
         self.check_size(self.stored_size)
-        opener = _OPENERS.get(PurePath(self.name.lower()).suffix, lambda stream: stream)
+        opener = _OPENERS.get(self.path.suffix.lower(), lambda stream: stream)
         with _reporting_damage(self.name), self.open_stored() as stored:
             yield Stream(opener(stored), self)
 
@@ -93,13 +106,21 @@ def files_on_disk(path: Path) -> dict[str, Path]:
     return {name.as_posix(): file for name, file in found.items() if not is_clutter(name)}
 
 
-def find_files(path: Path, suffixes: Collection[str]) -> Iterator[File]:
+def hashed_name(name: str) -> str:
+    """A file may be named after a patient, so a restricted source's files go by a hash."""
+    return f"file {hashlib.sha256(os.fsencode(PurePath(name).name)).hexdigest()[:8]}"
+
+
+def find_files(path: Path, suffixes: Collection[str], restricted: bool = False) -> Iterator[File]:
     """The files with these suffixes. A file that stands alone is taken whatever its name."""
+    shown: Callable[[str], str] = hashed_name if restricted else str
     on_disk, found = files_on_disk(path), False
     for name, location in on_disk.items():
         is_zip = location.suffix.lower() == ".zip"
-        plain = File(name, location.stat().st_size, partial(io.FileIO, location))
-        for file in _members(name, location) if is_zip else [plain]:
+        plain = File(
+            shown(name), location.stat().st_size, partial(io.FileIO, location), PurePath(name)
+        )
+        for file in _members(name, location, shown) if is_zip else [plain]:
             if file.suffix in suffixes or (len(on_disk) == 1 and not is_zip):
                 found = True
                 yield file
@@ -107,14 +128,15 @@ def find_files(path: Path, suffixes: Collection[str]) -> Iterator[File]:
         raise InputError(f"There is no file ending in {', '.join(sorted(suffixes))} in it.")
 
 
-def _members(name: str, location: Path) -> Iterator[File]:
-    with _reporting_damage(name), zipfile.ZipFile(location) as archive:
+def _members(name: str, location: Path, shown: Callable[[str], str]) -> Iterator[File]:
+    with _reporting_damage(shown(name)), zipfile.ZipFile(location) as archive:
         for entry in sorted(archive.infolist(), key=lambda entry: entry.filename):
             if entry.flag_bits & 1:
-                raise InputError(f"{name} is encrypted. Unpack it first.")
+                raise InputError(f"{shown(name)} is encrypted. Unpack it first.")
             if not entry.is_dir() and not is_clutter(PurePath(entry.filename)):
                 open_entry = partial(archive.open, entry)
-                file = File(f"{name}/{entry.filename}", entry.compress_size, open_entry)
+                path = f"{name}/{entry.filename}"
+                file = File(shown(path), entry.compress_size, open_entry, PurePath(path))
                 file.check_size(entry.file_size)
                 yield file
 

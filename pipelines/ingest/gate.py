@@ -63,7 +63,7 @@ class _Gate:
         db.execute(f"""
             CREATE TABLE {self.staged}
                 ({typed}, _part INTEGER, _row INTEGER, _problem VARCHAR, _cell VARCHAR,
-                 _deleted BOOLEAN);
+                 _deleted BOOLEAN, _file VARCHAR);
             CREATE TABLE {self.faults} (id BIGINT, name VARCHAR, reason VARCHAR)""")
         for index, part in enumerate(parts):
             numbered = f"SELECT *, {index} AS _part FROM ({part.query})"
@@ -137,12 +137,13 @@ class _Gate:
         if bad <= self.contract.max_bad_share * self.count:
             return
         worst = self.db.execute(f"""
-            SELECT reason, count(*) AS n, min([_part, _row]) FROM {self.faults}
+            SELECT reason, count(*) AS n, min([_part, _row]), arg_min(_file, [_part, _row])
+            FROM {self.faults}
             JOIN {self.staged} staged ON staged.rowid = id
             GROUP BY reason ORDER BY n DESC, reason LIMIT 4""").fetchall()
         causes = "; ".join(
-            f"{reason} in {count:,} (first in row {row:,} of {self.files[part]})"
-            for reason, count, (part, row) in worst
+            f"{reason} in {count:,} (first in row {row:,} of {file or self.files[part]})"
+            for reason, count, (part, row), file in worst
         )
         raise RejectedError(
             f"{bad:,} of {self.count:,} rows for {self.contract.name} are bad, "
@@ -153,14 +154,14 @@ class _Gate:
 
     def _bad(self) -> list[dict[str, Any]]:
         shown = [column.name for column in self.contract.columns if not column.sensitive]
-        record = ", ".join(f"{sql.text(name)}, {sql.name(name)}" for name in shown)
+        record = "".join(f", {sql.text(name)}, {sql.name(name)}" for name in shown)
         rows = self.db.execute(f"""
-            SELECT _part, _row, reasons, json_object('unreadable', _cell, {record})
+            SELECT _part, _file, _row, reasons, json_object('unreadable', _cell{record})
             FROM {self.staged} staged JOIN (
                 SELECT id, string_agg(reason, '; ' ORDER BY reason) AS reasons
                 FROM {self.faults} GROUP BY id
             ) ON staged.rowid = id ORDER BY _part, _row""").fetchall()
         return [
-            {"file": self.files[part], "row": row, "reason": reasons, "record": record}
-            for part, row, reasons, record in rows
+            {"file": file or self.files[part], "row": row, "reason": reasons, "record": record}
+            for part, file, row, reasons, record in rows
         ]

@@ -9,6 +9,7 @@ from data_contracts.contract import Contract
 from data_contracts.errors import InputError
 
 SEARCH_ROWS = 50
+OTHER = "other:"
 
 
 def plain(heading: object) -> str:
@@ -16,10 +17,15 @@ def plain(heading: object) -> str:
     return re.sub(r"[\W_]", "", str(heading).casefold())
 
 
+def snake_case(heading: object) -> str:
+    return re.sub(r"[\W_]+", "_", str(heading).casefold()).strip("_")
+
+
 class Header(NamedTuple):
     row: int
     width: int
     positions: dict[str, list[int]]
+    headings: Sequence[object] = ()
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,9 @@ class Layout:
     headings: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The publisher's headings for a column, best first. The column's own name also counts."""
     optional: Collection[str] = ()
+    may_be_empty: bool = False
+    others: bool = False
+    """Also read every other column that has a heading, as `OTHER` + that heading in snake case."""
 
     def spellings(self, column: str) -> list[str]:
         return [*self.headings.get(column, ()), column]
@@ -40,7 +49,7 @@ class Layout:
         for column in self.contract.names:
             if best := next((h for h in map(plain, self.spellings(column)) if h in found), None):
                 positions[column] = [at for at, heading in enumerate(found) if heading == best]
-        return Header(row, len(cells), positions)
+        return Header(row, len(cells), positions, cells)
 
     def find(self, rows: Iterable[Sequence[object]]) -> Header:
         """Of the first rows, the earliest that names the most columns."""
@@ -59,4 +68,10 @@ class Layout:
         for column, positions in header.positions.items():
             if len(positions) > 1:
                 raise InputError(f"{file} has the column {self.spellings(column)[0]} twice.")
-        return {column: positions[0] for column, positions in header.positions.items()}
+        found = {column: positions[0] for column, positions in header.positions.items()}
+        for at, heading in enumerate(header.headings if self.others else ()):
+            if at not in found.values() and (name := snake_case(heading)):
+                if OTHER + name in found:
+                    raise InputError(f"{file} has the column {name} twice.")
+                found[OTHER + name] = at
+        return found

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from data_contracts.errors import InputError
 from data_contracts.journal import LOADS, QUARANTINE
 from pipelines.hashing import hash_code, hash_value
+from pipelines.ingest.archives import hashed_name
 from pipelines.ingest.arrivals import Arrival, find_arrivals, is_barred
 from pipelines.ingest.gate import Admitted, RejectedError, admit
 from pipelines.ingest.http import Http
@@ -45,7 +46,9 @@ class Loader:
         """Read and check files, storing nothing."""
         own = self.settings.source(self.source.name)
         encoding, options = own.encoding or self.source.encoding, self.source.options(self.settings)
-        reading = Reading(path, db, encoding, own.decimal, own.dates, options)
+        reading = Reading(
+            path, db, encoding, own.decimal, own.dates, options, self.source.restricted
+        )
         return admit(db, self.source.read(reading))
 
     @contextmanager
@@ -65,11 +68,17 @@ class Loader:
                 http.download(location, folder)
             yield folder, pull or Pull()
 
+    def shown(self, location: str) -> str:
+        """A location as logs and messages may give it."""
+        if self.source.restricted and not is_url(location):
+            return f"{hashed_name(location)} of {self.source.name}"
+        return public(location)
+
     def _attempt(self, arrival: Arrival) -> list[Record]:
         facts: Record = {
             "source": self.source.name,
             "route": arrival.route,
-            "origin": public(arrival.location),
+            "origin": self.shown(arrival.location),
             "reader": self._reader_hash(),
         }
         earlier = self._earlier(facts)
@@ -125,7 +134,7 @@ class Loader:
         return same_route if facts["route"] == "inbox" else same_route[-1:]
 
     def _reader_hash(self) -> str:
-        package = self.source.read.__module__.rpartition(".")[0].replace(".", "/")
+        package = "/".join(self.source.read.__module__.split(".")[:2])
         code = hash_code("data_contracts", "pipelines/ingest", package)
         own = self.settings.source(self.source.name).model_dump()
         return hash_value([code, own, self.source.options(self.settings)])[:16]

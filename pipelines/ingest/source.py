@@ -26,6 +26,7 @@ class Reading:
     dates: str = "auto"
     options: Any = None
     """What the source's `options` picked from the settings."""
+    restricted: bool = False
 
 
 class Part(NamedTuple):
@@ -35,7 +36,8 @@ class Part(NamedTuple):
     file: str
     query: str
     """Selects the contract's columns and `_row`; optionally `_problem` and `_cell` for a row that
-    could not be read, and `_deleted` for a key that the publisher has withdrawn."""
+    could not be read, `_deleted` for a key that the publisher has withdrawn, and `_file` where
+    the part spans files."""
 
 
 class Pull(NamedTuple):
@@ -59,4 +61,4 @@ class Source:
     options: Callable[[Settings], Any] = lambda settings: None
     """Picks the settings that the reader needs."""
     restricted: bool = False
-    """The home keeps a restricted source's hash, but no raw copy."""
+    """The home keeps a restricted source's hash but no raw copy, and hashes its files' names."""

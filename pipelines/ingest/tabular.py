@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import pyarrow as pa
 from pyarrow import compute as pc
@@ -11,7 +12,7 @@ from data_contracts.errors import InputError
 from pipelines.ingest.archives import File, find_files
 from pipelines.ingest.dates import day_comes_first, time_sql
 from pipelines.ingest.delimited import NOTE, DelimitedFile
-from pipelines.ingest.header import Layout, plain
+from pipelines.ingest.header import OTHER, Layout, plain
 from pipelines.ingest.numbers import MISSING, decimal_marks, number_sql
 from pipelines.ingest.source import Part, Reading
 from pipelines.ingest.typed_files import TYPED_FORMATS
@@ -23,19 +24,19 @@ _BLANKS = " \t\r\n\u00a0\ufeff\u200b"
 
 def read_tables(reading: Reading, layout: Layout) -> Iterator[Part]:
     """Every table file under the reading's path."""
-    for file in find_files(reading.path, SUFFIXES):
+    for file in find_files(reading.path, SUFFIXES, reading.restricted):
         yield read_table(reading, file, layout)
 
 
 def read_table(reading: Reading, file: File, layout: Layout) -> Part:
-    db, contract = reading.db, layout.contract
+    db = reading.db
     if file.suffix in TYPED_FORMATS:
         text, batches = None, TYPED_FORMATS[file.suffix](file, layout, reading.encoding)
     else:
         text = DelimitedFile(file, layout, reading.encoding)
         batches = iter(text)
-    cells = _stage(db, layout, batches)
-    if not sql.one_row(db, f"SELECT count(*) FROM {cells}")[0]:
+    cells, contract = _stage(db, layout, batches)
+    if not (layout.may_be_empty or sql.one_row(db, f"SELECT count(*) FROM {cells}")[0]):
         raise InputError(f"{file.name} is empty: it has no rows.")
 
     usual_mark = "." if text is None or text.separator == "," else ""
@@ -71,22 +72,36 @@ def _flag_sql(column: Column) -> str:
     return f"try_cast({cell} AS BOOLEAN)"  # true, t, yes, y and 1, in either case
 
 
-def _stage(db: sql.Connection, layout: Layout, batches: Iterable[pa.Table]) -> str:
-    """Put the trimmed cells of the data rows in a new table, and give its name."""
+def _stage(db: sql.Connection, layout: Layout, batches: Iterable[pa.Table]) -> tuple[str, Contract]:
+    """Put the trimmed cells of the data rows in a new table. The contract gains the others."""
     table, contract = f"cells_{uuid.uuid4().hex}", layout.contract
-    columns = ", ".join(f"{sql.name(name)} VARCHAR" for name in contract.names)
-    db.execute(f"CREATE TABLE {table} ({columns}, _row INTEGER, _problem VARCHAR)")
+    columns = {column.name: column for column in contract.columns}
+    known = ", ".join(f"{sql.name(name)} VARCHAR" for name in columns)
+    db.execute(f"CREATE TABLE {table} ({known}, _row INTEGER, _problem VARCHAR)")
     for batch in batches:
+        for name in batch.column_names:
+            if name.startswith(OTHER) and name not in columns:
+                columns[name] = Column(name, "number", "Another column", sensitive=True)
+                db.execute(f"ALTER TABLE {table} ADD COLUMN {sql.name(name)} VARCHAR")
         cells = {
-            name: _trimmed(batch[name], contract[name]) if name in contract.names else batch[name]
+            name: _trimmed(batch[name], columns[name]) if name in columns else batch[name]
             for name in batch.column_names
         }
         db.register("batch", pa.table(cells))
         db.execute(f"INSERT INTO {table} BY NAME FROM batch")
         db.unregister("batch")
+    _drop_filler(
+        db, table, replace(layout, contract=replace(contract, columns=(*columns.values(),)))
+    )
+    others = (_kind_of(db, table, c) for name, c in columns.items() if name.startswith(OTHER))
+    return table, replace(contract, columns=(*contract.columns, *others))
 
-    _drop_filler(db, table, layout)
-    return table
+
+def _kind_of(db: sql.Connection, table: str, column: Column) -> Column:
+    """A column of nine tenths numbers is one of numbers, and its other cells are faults."""
+    name = sql.name(column.name)
+    query = f"SELECT count({number_sql(column, '.')}) >= 0.9 * count({name}) FROM {table}"
+    return column if sql.one_row(db, query)[0] else replace(column, kind="text")
 
 
 def _drop_filler(db: sql.Connection, table: str, layout: Layout) -> None:
@@ -139,7 +154,8 @@ def _convert(db: sql.Connection, cells: str, contract: Contract, readers: dict[s
         kind = {"integer": "whole number", "flag": "yes or no", "time": "date"}.get(
             column.kind, column.kind
         )
-        problems.append(f"{unreadable} {sql.text(f'{column.name} is not a {kind}')}")
+        problem = f"{column.name.removeprefix(OTHER)} is not a {kind}"
+        problems.append(f"{unreadable} {sql.text(problem)}")
         culprits.append(f"{unreadable} {'NULL' if column.sensitive else f'cells.{name}'}")
     db.execute(f"""
         CREATE TABLE {typed} AS

@@ -1,5 +1,6 @@
 """A domain's settings as a Dagster resource, so that the launchpad shows and checks them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, get_args, get_origin
 
@@ -25,8 +26,14 @@ def settings_key(domain: Domain) -> str:
     return f"{domain.name}_settings"
 
 
-def settings_resource(domain: Domain, home: Home) -> dg.ResourceDefinition:
-    """The launchpad starts from the home's settings; what is changed there holds for one run."""
+def settings_resource(
+    domain: Domain, home: Home, given: Mapping[str, str]
+) -> dg.ResourceDefinition:
+    """The launchpad starts from the home's settings; what is changed there holds for one run.
+
+    The command line's sources are `given` beside the run's configuration, which Dagster stores:
+    a path may name a patient, and a URL may hold a token.
+    """
     settings = load_settings(home)
     own = getattr(settings, domain.name)
     once = dg.Field(str, default_value="", description="Path or URL to load, for this run only")
@@ -43,7 +50,7 @@ def settings_resource(domain: Domain, home: Home) -> dg.ResourceDefinition:
         changed: Tree = {domain.name: _changed(config, own.model_dump(mode="json"))}
         if offline != settings.offline:
             changed["offline"] = offline
-        return Launch(home, changed, sources)
+        return Launch(home, changed, sources | dict(given))
 
     return resource
 

@@ -40,15 +40,14 @@ def refresh(
 ) -> list[Outcome]:
     """Run each domain by itself, so that one's failure stops no other."""
     load_settings(home, dataset)  # a wrong setting is reported before anything starts
-    definitions, outcomes, lock = build_definitions(home), [], home.lock("refresh")
+    definitions, outcomes, lock = build_definitions(home, sources), [], home.lock("refresh")
     if not _is_free(home):
         log.info("Waiting for another refresh of this home to finish")
     with lock, open_instance(home) as instance:
         _close_abandoned_runs(instance)
         for domain in domains:
             add_dataset(instance, domain, dataset)
-            once = {s.name: (sources or {}).get(s.name, "") for s in domain.sources}
-            config = {"source": once} | ({"offline": True} if offline else {})
+            config = {"offline": True} if offline else {}
             result = definitions.resolve_job_def(job_name(domain)).execute_in_process(
                 {
                     "resources": {settings_key(domain): {"config": config}},

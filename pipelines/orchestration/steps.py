@@ -17,6 +17,7 @@ from pipelines.home import DEFAULT_DATASET
 from pipelines.orchestration.instance import datasets_of
 from pipelines.orchestration.launchpad import Launch, settings_key
 from pipelines.orchestration.metadata import result_metadata, table_metadata
+from pipelines.privacy import withholding
 from pipelines.progress import log
 from pipelines.settings import load_settings
 from pipelines.step import Product, Result, Step, asset_name
@@ -91,7 +92,8 @@ def step_of(context: dg.AssetExecutionContext, domain: Domain) -> Iterator[Step]
     launch: Launch = getattr(context.resources, settings_key(domain))
     dataset = context.partition_key if context.has_partition_key else DEFAULT_DATASET
     try:
-        yield Step(launch.home, dataset, load_settings(launch.home, dataset, launch.changed))
+        with withholding(domain):
+            yield Step(launch.home, dataset, load_settings(launch.home, dataset, launch.changed))
     except InputError as error:
         raise dg.Failure(str(error), allow_retries=False) from None
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from data_contracts.errors import InputError
@@ -121,6 +122,18 @@ class Registry:
         return Path(
             mlflow.artifacts.download_artifacts(uri, dst_path=target, tracking_uri=self.uri)
         )
+
+    def inputs(self, version: ModelVersion) -> dict[str, str]:
+        import mlflow.artifacts
+        from mlflow.models import Model
+
+        uri = self.client.get_model_version_download_uri(version.name, version.version)
+        with TemporaryDirectory(dir=self.home.scratch) as scratch:
+            file = mlflow.artifacts.download_artifacts(
+                f"{uri}/MLmodel", dst_path=scratch, tracking_uri=self.uri
+            )
+            columns = Model.load(file).get_input_schema().to_dict()
+        return {column["name"]: column["type"] for column in columns}
 
     def _exists(self, name: str) -> bool:
         return bool(self.client.search_registered_models(f"name = '{name}'"))

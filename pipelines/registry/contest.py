@@ -37,6 +37,8 @@ class Contest:
     """The validation loss of a candidate with other settings, on today's data."""
     about: Callable[[str], str]
     """The domain's part of a candidate's model card."""
+    task: object = None
+    """What is predicted, where settings decide that. Another task counts as another signature."""
     tags: Mapping[str, str] = field(default_factory=dict)
     """What building a request must know of a version."""
 
@@ -102,7 +104,7 @@ def _register(step: Step, contest: Contest, name: str, candidate: str, model: Mo
         "table_versions": json.dumps({table.name: step.tables.version(table) for table in tables}),
         "phflow_version": version("phflow"),
         "code": hash_code(*MODEL_CODE),
-        "signature": hash_value(signature(model).to_dict())[:16],
+        "signature": hash_value([signature(model).to_dict(), contest.task])[:16],
         "fingerprint": step.fingerprint,
     }
     card = model_card(name, model, contest.about(candidate), step.settings.synthetic)

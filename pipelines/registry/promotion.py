@@ -18,7 +18,9 @@ def gate(loss: float, signature: str, naive_loss: float, champion: Champion | No
     if champion is None:
         return Check(passed=True, description="the first champion")
     if signature != champion.signature:
-        return Check(passed=False, description="its signature differs from the champion's")
+        return Check(
+            passed=False, description="its signature or outcome differs from the champion's"
+        )
     if loss > naive_loss:
         against = f"{loss:.4f} against {naive_loss:.4f}"
         return Check(passed=False, description=f"it loses to the naive baseline ({against})")

@@ -16,6 +16,7 @@ TYPES = {
     "number": "DOUBLE",
     "flag": "BOOLEAN",
     "time": "TIMESTAMP",
+    "vector": "FLOAT[]",
 }
 
 
