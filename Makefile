@@ -23,6 +23,7 @@ docs: .venv/installed
 	$(BIN)/python -m pipelines.docs
 
 bench: .venv/installed
+	$(BIN)/pip install --quiet -c requirements.lock -e '.[bench]'
 	$(BIN)/python -m benchmarks $(ARGS)
 
 lock: .venv/installed
