@@ -87,6 +87,11 @@ class Contract:
         }
         return pa.schema([(column.name, types[column.kind]) for column in self.columns])
 
+    def arrow(self, rows: pd.DataFrame) -> pa.Table:
+        import pyarrow as pa
+
+        return pa.Table.from_pandas(rows, self.schema, preserve_index=False)
+
     def checked(self, rows: pd.DataFrame) -> pd.DataFrame:
         """This contract's columns of `rows`, or an error that gives positions and no values."""
         if missing := [name for name in self.names if name not in rows]:

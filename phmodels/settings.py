@@ -22,5 +22,6 @@ class Training(Section):
         default="auto", description="auto takes a CUDA GPU where there is one"
     )
     precision: Literal["auto", "mixed", "float32"] = Field(
-        default="auto", description="auto is mixed on a GPU, and on a CPU that has bfloat16"
+        default="auto",
+        description="auto is mixed on a GPU, and for large networks on a bfloat16 CPU",
     )

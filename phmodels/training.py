@@ -12,6 +12,8 @@ from torch import Tensor, nn
 from data_contracts.errors import InputError
 from phmodels.settings import Training
 
+_LARGE = 1_000_000
+
 Batch = dict[str, Tensor]
 Loss = Callable[[Batch], Tensor]
 OnEpoch = Callable[[int, dict[str, float]], None]
@@ -50,14 +52,16 @@ def choose_device(settings: Training) -> torch.device:
     return torch.device("cuda" if settings.device != "cpu" and torch.cuda.is_available() else "cpu")
 
 
-def choose_dtype(settings: Training, device: torch.device) -> torch.dtype:
+def choose_dtype(settings: Training, device: torch.device, network: nn.Module) -> torch.dtype:
     if settings.precision == "float32":
         return torch.float32
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
         return torch.bfloat16 if native else torch.float16
-    native = torch.cpu._is_avx512_bf16_supported()
-    return torch.bfloat16 if native or settings.precision == "mixed" else torch.float32
+    # On a CPU, a small network's casts cost more than its products save.
+    large = sum(weights.numel() for weights in network.parameters()) >= _LARGE
+    pays = large and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if pays or settings.precision == "mixed" else torch.float32
 
 
 def train(
@@ -70,7 +74,7 @@ def train(
 ) -> None:
     """Fit `network`, and leave it on the CPU with the weights that did best on `held_out`."""
     device = choose_device(settings)
-    dtype = choose_dtype(settings, device)
+    dtype = choose_dtype(settings, device, network)
     network.to(device)
     optimizer = torch.optim.AdamW(
         network.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -55,6 +55,8 @@ class Step:
     fingerprint: str = ""
     """A hash of the inputs, settings and code of the work in hand."""
     reads: Sequence[Product] = ()
+    own_settings: dict[str, Any] = field(default_factory=dict)
+    """The settings that the work in hand declared."""
 
     @cached_property
     def tables(self) -> Tables:
@@ -74,6 +76,11 @@ class Step:
         """The fingerprint of an upstream asset's newest work."""
         return str((self._record(product) or {}).get("fingerprint", ""))
 
+    def require_current(self, products: Sequence[Product]) -> None:
+        """Raise unless all of these exist, and none was made from another's older rows."""
+        self.reads = products
+        self._inputs(products)
+
     def run(
         self,
         product: Product,
@@ -89,7 +96,7 @@ class Step:
         """
         name = asset_name(product)
         with self.home.lock(qualified(name, self.dataset)):
-            self.reads = [*reads, *optional]
+            self.reads, self.own_settings = [*reads, *optional], settings
             inputs = self._inputs(reads)
             self.fingerprint = hash_value([inputs, settings, code])
             record = self._record(product)

@@ -30,7 +30,7 @@ class Encoder:
     def __init__(self, name: str | Path, settings: Training, chunk: int = 256) -> None:
         self.device = choose_device(settings)
         self.tokenizer, model = _load(str(name))
-        self.model = model.to(self.device, choose_dtype(settings, self.device)).eval()
+        self.model = model.to(self.device, choose_dtype(settings, self.device, model)).eval()
         self.chunk = min(chunk, self.tokenizer.model_max_length)
         self.width: int = model.config.hidden_size
         with torch.no_grad():

@@ -107,6 +107,9 @@ def predict(
     param: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="Such as horizon=1.")
     ] = None,
+    as_of: Annotated[
+        str | None, typer.Option(metavar="YYYY-MM-DD", help="Score patients as of this day.")
+    ] = None,
     home: HomeOption = None,
 ) -> None:
     """Score with a registered model, from the home's tables or from new files."""
@@ -114,7 +117,8 @@ def predict(
     from pipelines.prediction import predict
 
     check_output(output)
-    rows = predict(Home.find(home), model, _locations(source), _pairs(param, "--param"))
+    params = _pairs(param, "--param") | ({"as_of": as_of} if as_of else {})
+    rows = predict(Home.find(home), model, _locations(source), params)
     export(rows, output)
     if output:
         console.print(f"Wrote {len(rows):,} rows to {output}")

@@ -69,10 +69,12 @@ class Loader:
             yield folder, pull or Pull()
 
     def shown(self, location: str) -> str:
-        """A location as logs and messages may give it."""
-        if self.source.restricted and not is_url(location):
-            return f"{hashed_name(location)} of {self.source.name}"
-        return public(location)
+        """A location as logs may give it. A file, or anything in an inbox, may bear a patient's name."""
+        if not self.source.restricted or is_url(location):
+            return public(location)
+        path, inbox = Path(location), self.tables.home.inbox(self.source.name, self.tables.dataset)
+        is_chosen_folder = path.is_dir() and path.parent != inbox
+        return location if is_chosen_folder else f"{hashed_name(location)} in {path.parent}"
 
     def _attempt(self, arrival: Arrival) -> list[Record]:
         facts: Record = {

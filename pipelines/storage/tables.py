@@ -103,10 +103,9 @@ class Tables:
     def replace(self, contract: Contract, rows: pd.DataFrame | pa.RecordBatchReader) -> None:
         """Put `rows` in place of the dataset's rows, in one commit."""
         import pandas as pd
-        import pyarrow as pa
 
         if isinstance(rows, pd.DataFrame):
-            rows = pa.Table.from_pandas(rows, contract.schema, preserve_index=False).to_reader()
+            rows = contract.arrow(rows).to_reader()
         self._commit(contract, rows, "overwrite")
 
     def append(self, contract: Contract, rows: Sequence[Mapping[str, Any]]) -> None:

@@ -1,0 +1,1 @@
+"""Mental-health risk from structured records and notes."""

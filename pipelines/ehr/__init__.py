@@ -1,0 +1,1 @@
+"""Health records to a registered mental-health risk model. The flow is in `assets`."""

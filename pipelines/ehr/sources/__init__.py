@@ -1,0 +1,1 @@
+"""Readers of health records, all into the same six tables."""
