@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Self
 
@@ -49,7 +50,7 @@ class Patients:
     pooled: np.ndarray
 
     def __getitem__(self, mask: np.ndarray) -> "Patients":
-        documents = [self.documents[index] for index in np.flatnonzero(mask)]
+        documents = list(compress(self.documents, mask))
         return Patients(self.rows[mask], documents, self.pooled[mask])
 
 

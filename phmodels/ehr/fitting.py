@@ -39,7 +39,7 @@ _SOFTNESS = 3.0
 
 
 def soften(label: np.ndarray, margin: np.ndarray) -> np.ndarray:
-    """A total of 9 is more like one of 10 than like 0. `margin` is the total less the cut, or NaN."""
+    """A total of 9 is more like 10 than like 0. `margin` is the total less the cut, or NaN."""
     return np.where(np.isnan(margin), label, expit((margin + 0.5) / _SOFTNESS))
 
 

@@ -39,7 +39,7 @@ def reasons(
                     found[patient][f"{name}: {_leading(parts_of)}"] = sum(parts_of.values())
         else:
             cells, total = rows[name].to_numpy(), own.sum(1)
-            for patient in np.flatnonzero(rows[name].notna() & (total >= _SMALLEST)):
+            for patient in np.flatnonzero(rows[name].notna() & (total >= _SMALLEST)).tolist():
                 found[patient][_describe(name, cells[patient])] = total[patient]
     _add_notes(found, rows["text"], featurizer, sparse.csr_array(words) * scale, notes * scale)
     return [

@@ -9,7 +9,7 @@ from phmodels.ehr.settings import MIN_PATIENTS
 
 
 def placements(label: np.ndarray, score: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """DeLong's: the share of the other class that each positive, and each negative, is right about."""
+    """DeLong's: the share of the other class that each positive, and each negative, outranks."""
     ranks, positives, negatives = rankdata(score), score[label], score[~label]
     above = (ranks[label] - rankdata(positives)) / len(negatives)
     return above, 1 - (ranks[~label] - rankdata(negatives)) / len(positives)

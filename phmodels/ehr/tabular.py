@@ -54,7 +54,9 @@ class Tabular:
         numbers = numbers.loc[:, (numbers.count() >= MIN_PATIENTS) & (numbers.std() > 0)]
         words = inputs.select_dtypes(exclude=["number", "bool"])
         arrays = {f"values.{n}": fit_vocabulary(values_of(words[n]), _MOST_VALUES) for n in words}
-        return cls(list(numbers), [n for n in words if len(arrays[f"values.{n}"])], arrays)
+        return cls(
+            list(numbers.columns), [n for n in words.columns if len(arrays[f"values.{n}"])], arrays
+        )
 
     def transform(self, rows: pd.DataFrame) -> np.ndarray:
         known = self._known(rows)

@@ -1,8 +1,8 @@
 """A BERT's forward pass on a CPU with bfloat16, without padding.
 
 Nearly all of the time goes to matrix products. So the texts are packed end to end and no padding is
-multiplied; each weight is laid out for oneDNN once, not at every call; and GELU and the residual are
-fused into the products.
+multiplied; each weight is laid out for oneDNN once, not at every call; and GELU and the residual
+are fused into the products.
 """
 
 from itertools import groupby

@@ -40,7 +40,7 @@ def _source_row(tables: Tables, source: Source, loads: list[Record]) -> list[obj
         settings = load_settings(tables.home, tables.dataset)
         origin = origin_of(source, tables.home, settings, tables.dataset)
         return [name, None, None, "not set up", public(origin)]
-    rows, newest, _ = tables.contents(source.tables[0])
+    rows, newest, _ = tables.contents(source.tables[0], source.name)
     return [
         name,
         rows,

@@ -67,19 +67,17 @@ def ehr_inputs(step: Step) -> Result:
     made = step.last(COHORT)
     source, settings = str(made.figures["source"]), Cohort.model_validate(made.settings)
     with records_of(step.tables, source) as db:
-        query = gather_inputs(db, source, step.tables.read(COHORT), settings)
-        step.tables.replace(INPUTS, db.sql(query).to_arrow_reader())
+        step.tables.replace(INPUTS, gather_inputs(db, source, step.tables.read(COHORT), settings))
     return Result(summary=f"{step.tables.contents(INPUTS).rows:,} values")
 
 
 @asset(EHR, TOKENS, reads=[], optional=[INPUTS])
 def ehr_tokens(step: Step) -> Result:
-    """Notes cleaned and stemmed, without stop words, with medical terms whole and negations kept."""
-    from phmodels.ehr.tokens import stems
+    """Notes cleaned and stemmed, without stop words; medical terms and negations are kept."""
+    from pipelines.ehr.inputs import store_tokens
 
-    notes = step.tables.read(INPUTS).query("input == 'text'")
-    step.tables.replace(TOKENS, notes.assign(tokens=notes["category"].map(stems)))
-    return Result(summary=f"{len(notes):,} patients with notes")
+    store_tokens(step.tables)
+    return Result(summary=f"{step.tables.contents(TOKENS).rows:,} patients with notes")
 
 
 @asset(
@@ -148,7 +146,7 @@ def ehr_word_vectors(step: Step) -> Result:
 
 @asset(EHR, TABULAR, reads=[COHORT, INPUTS, SPLITS])
 def ehr_tabular(step: Step) -> Result:
-    """Structured inputs for each split: outliers clipped, scaled, imputed from the rest, one-hot."""
+    """Structured inputs for each split: outliers clipped, scaled, imputed and one-hot."""
     from pipelines.ehr.features import Features
 
     features = Features(step.tables)

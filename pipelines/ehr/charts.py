@@ -18,7 +18,10 @@ def _roc(axes: Axes, rows: pd.DataFrame, name: str, colour: str) -> None:
     grid, rng = np.linspace(0, 1, 51), np.random.default_rng(0)
     classes = np.flatnonzero(label), np.flatnonzero(~label)
     draws = [np.concatenate([rng.choice(c, len(c)) for c in classes]) for _ in range(_RESAMPLES)]
-    curves = [np.interp(grid, *roc_curve(label[at], score[at])[:2]) for at in [..., *draws]]
+    curves = [
+        np.interp(grid, *roc_curve(label[at], score[at])[:2])
+        for at in [np.arange(len(label)), *draws]
+    ]
     area, margin = auroc(label, score)
     axes.plot(grid, curves[0], color=colour, label=f"{name}: {area:.3f} ± {margin:.3f}")
     axes.fill_between(

@@ -18,7 +18,7 @@ AGE = "date_sub('year', birth_date, index_date)"
 
 
 def view_records(db: sql.Connection, queries: Sequence[str], source: str) -> None:
-    """Views `patients`, `encounters`… of one source. A record with no time takes its encounter's."""
+    """Views `patients`, `encounters`… of one source. An undated record has its encounter's time."""
     for contract, query in zip(RECORDS, queries, strict=True):
         rows = f"FROM ({query}) WHERE source = {sql.text(source)}"
         if contract.key[1] not in ("patient_id", "encounter_id"):
@@ -91,7 +91,7 @@ def build_cohort(db: sql.Connection, source: str, settings: Cohort) -> pd.DataFr
         FROM ({outcomes}) o JOIN patients p USING (patient_id)
         LEFT JOIN encounters e ON e.encounter_id = o.encounter_id
         WHERE label IS NOT NULL AND (death_date < index_date) IS NOT TRUE
-          AND coalesce({AGE} BETWEEN {settings.min_age} AND {settings.max_age}, {source == "ehr_table"})
+          AND ({source == "ehr_table"} OR {AGE} BETWEEN {settings.min_age} AND {settings.max_age})
         ORDER BY patient_id""")
     cohort: pd.DataFrame = rows.to_arrow_table().to_pandas()
     return cohort

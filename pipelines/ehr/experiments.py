@@ -1,4 +1,4 @@
-"""The study's variants on one split: ablations, reference baselines and remedies for an income gap."""
+"""The study's variants on one split: ablations, plain baselines and remedies for an income gap."""
 
 from collections.abc import Iterator
 from dataclasses import replace

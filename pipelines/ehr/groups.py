@@ -58,5 +58,5 @@ def group_scores(step: Step, features: Features, rows: pd.DataFrame) -> dict[str
     """One candidate's scores by each division that has a group large enough to report."""
     groups = groups_of(features, step.settings.ehr)
     rows = rows.join(groups, on="patient_id")
-    scores = {division: scores_by(rows, division) for division in groups}
+    scores = {division: scores_by(rows, division) for division in groups.columns}
     return {division: table for division, table in scores.items() if len(table)}

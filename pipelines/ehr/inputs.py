@@ -1,16 +1,18 @@
 """What was known of each patient before their index date. Training and prediction share this."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import pandas as pd
+import pyarrow as pa
 
 from data_contracts.contract import Kind
 from data_contracts.ehr import ONE_VISIT
-from data_contracts.ehr_study import LIST_BREAK, LISTS, NOTE_BREAK
+from data_contracts.ehr_study import INPUTS, LIST_BREAK, LISTS, NOTE_BREAK, TOKENS
 from phmodels.ehr.settings import MIN_PATIENTS, Cohort
 from pipelines.ehr import codes
 from pipelines.ehr.cohort import AGE, disorder, matches
 from pipelines.storage import sql
+from pipelines.storage.tables import Tables
 
 FIXED = ("already_diagnosed", "text")
 COMMON = {
@@ -27,17 +29,32 @@ COMMON = {
 }
 """The inputs that do not come from an observation's code."""
 
+_PATIENTS_AT_ONCE = 10_000
+_EVER = 50_000  # days
 _COVERAGE, _MOST_INPUTS = 0.05, 150
 _PLAIN = " ".join(f"WHEN '{code}' THEN '{name}'" for code, name in codes.PLAIN_NAMES.items())
 INPUT_NAME = f"""CASE code {_PLAIN} ELSE CASE WHEN source IN {ONE_VISIT} THEN code
     ELSE 'code_' || regexp_replace(lower(code), '[^a-z0-9]+', '_', 'g') END END"""
 
 
-def gather_inputs(db: sql.Connection, source: str, index: pd.DataFrame, settings: Cohort) -> str:
-    """A query for `patient_id, input, value, category`, given each patient's index and encounter."""
-    db.register("index_rows", index[["patient_id", "index_date", "encounter_id"]])
-    db.execute("CREATE OR REPLACE TABLE cohort AS FROM index_rows")
+def gather_inputs(
+    db: sql.Connection, source: str, index: pd.DataFrame, settings: Cohort
+) -> pa.RecordBatchReader:
+    """Rows of `ehr_inputs` for the patients of `index`, in batches to bound memory."""
 
+    def batches() -> Iterator[pa.RecordBatch]:
+        for start in range(0, len(index), _PATIENTS_AT_ONCE):
+            db.register("batch", index[start : start + _PATIENTS_AT_ONCE])
+            columns = "patient_id, index_date, encounter_id"
+            db.execute(f"CREATE OR REPLACE TABLE cohort AS SELECT {columns} FROM batch")
+            yield from (
+                db.sql(_query(source, settings)).to_arrow_table().cast(INPUTS.schema).to_batches()
+            )
+
+    return pa.RecordBatchReader.from_batches(INPUTS.schema, batches())
+
+
+def _query(source: str, settings: Cohort) -> str:
     def before(table: str, days: int = settings.look_back_days) -> str:
         return f"""(SELECT r.* FROM {table} r JOIN cohort c USING (patient_id)
                     WHERE time < index_date AND time >= index_date - INTERVAL {days} DAY
@@ -62,11 +79,13 @@ def gather_inputs(db: sql.Connection, source: str, index: pd.DataFrame, settings
         ),
     ]
     if source != "ehr_table":
-        ever, wanted = 50_000, disorder(settings)
-        diagnosed = f"""(SELECT patient_id FROM {before("conditions", ever)} WHERE {matches("code", wanted)}
-            UNION SELECT patient_id FROM {before("medications", ever)} WHERE {matches("reason_codes", wanted)})"""
+        wanted = disorder(settings)
+        diagnoses = " UNION ".join(
+            f"SELECT patient_id FROM {before(table, _EVER)} WHERE {matches(code, wanted)}"
+            for table, code in (("conditions", "code"), ("medications", "reason_codes"))
+        )
         parts += [
-            put("'already_diagnosed'", diagnosed, "1"),
+            put("'already_diagnosed'", f"({diagnoses})", "1"),
             put("'age'", people, AGE),
             put("'sex'", people, category="sex"),
             put("'race'", people, category="race"),
@@ -81,6 +100,21 @@ def gather_inputs(db: sql.Connection, source: str, index: pd.DataFrame, settings
         rows = f"cohort LEFT JOIN {before('encounters')} USING (patient_id) {each}"
         parts.append(put(f"'{kind}_visits'", rows, f"count(*) FILTER (kind = '{kind}')"))
     return f"FROM ({' UNION ALL '.join(parts)}) WHERE value IS NOT NULL OR category IS NOT NULL"
+
+
+def store_tokens(tables: Tables) -> None:
+    """A batch at a time, since a cohort's notes may not fit in memory."""
+    from phmodels.ehr.tokens import stems
+
+    with sql.connect(tables.home) as db:
+        notes = db.sql(
+            f"SELECT patient_id, category FROM ({tables.query(INPUTS)}) WHERE input = 'text'"
+        )
+        batches = (
+            pa.record_batch([ids, [stems(text) for text in texts.to_pylist()]], TOKENS.schema)
+            for ids, texts in (batch.columns for batch in notes.to_arrow_reader(2048))
+        )
+        tables.replace(TOKENS, pa.RecordBatchReader.from_batches(TOKENS.schema, batches))
 
 
 def choose_columns(inputs: pd.DataFrame, patients: int) -> dict[str, Kind]:

@@ -68,7 +68,7 @@ def contest(step: Step) -> Contest:
 
 
 def _limits(features: Features, cohort: Cohort) -> dict[str, Any]:
-    """The ages that the model knows, to five years so as to give no patient's, and its usual inputs."""
+    """The ages that the model knows, rounded so as to be no patient's, and its usual inputs."""
     ages = (
         features.wide.get("age", pd.Series())
         if features.rows["source"][0] != "ehr_table"

@@ -24,7 +24,7 @@ def build_request(ask: Ask) -> pd.DataFrame:
         source = _view_records(db, ask, trained["source"])
         as_of = ask.params.pop("as_of", None)
         index = _eligible(_index(db, source, settings, as_of, ask.files is None), source, trained)
-        inputs = db.sql(gather_inputs(db, source, index, settings)).to_arrow_table().to_pandas()
+        inputs = gather_inputs(db, source, index, settings).read_pandas()
     columns = {name: "text" if kind == "string" else "number" for name, kind in types.items()}
     rows = widen(inputs, index["patient_id"], columns)
     _require_inputs(rows, list(types), source, trained)
@@ -57,7 +57,7 @@ def _index(
     else:
         day = _day(db, as_of)
         log.info("Scoring as of %s: only earlier records count.", f"{day:%Y-%m-%d}")
-        rows = f"SELECT patient_id, NULL AS encounter_id, TIMESTAMP '{day}' AS index_date FROM patients"
+        rows = f"SELECT patient_id, NULL encounter_id, '{day}'::TIMESTAMP index_date FROM patients"
     query = f"""SELECT patient_id, encounter_id::VARCHAR AS encounter_id, index_date, {AGE} AS age,
                        coalesce(death_date < index_date, deceased, false) AS dead
                 FROM ({rows}) JOIN patients USING (patient_id) ORDER BY patient_id"""

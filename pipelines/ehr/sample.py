@@ -107,11 +107,14 @@ class _Patient:
     def _resource(self, kind: str, **fields: Any) -> Resource:
         self.made += 1
         visit = {"reference": f"Encounter/{self.encounter}"}
-        links = {
+        links: dict[str, Resource] = {
             "Encounter": {"class": {"code": "AMB"}, "serviceProvider": {"display": self.site}},
             "DocumentReference": {"context": {"encounter": [visit]}},
         }
-        own = {"id": f"{self.id}-{self.made}", "subject": {"reference": f"Patient/{self.id}"}}
+        own: Resource = {
+            "id": f"{self.id}-{self.made}",
+            "subject": {"reference": f"Patient/{self.id}"},
+        }
         return {"resourceType": kind} | own | links.get(kind, {"encounter": visit}) | fields
 
     def _history(self) -> Iterator[Resource]:

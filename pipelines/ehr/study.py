@@ -45,7 +45,7 @@ def run(step: Step, sources: dict[str, str]) -> Result:
     with step.registry.run(experiment, "study", study.settings) as mlflow_run:
         log_scores(step, experiment, mlflow_run, board)
     chosen = methods[methods["candidate"] == CHOSEN]
-    groups = group_scores(step, study.features, chosen)
+    groups = group_scores(step, study.features, chosen.drop(columns=study.groups.columns))
     source, cohort = (
         study.features.rows["source"][0],
         Cohort.model_validate(step.last(COHORT).settings),
@@ -108,7 +108,7 @@ class _Study:
             )
         return pd.concat(frames).join(self.groups, on="patient_id")
 
-    def sites(self) -> list[dict[str, Any]]:
+    def sites(self) -> list[dict[Any, Any]]:
         """Train on one site, and test on each other. Only the largest few are trained on."""
         site, found = self.features.rows["site"], []
         usable = [name for name, rows in self.features.rows.groupby("site") if not shortfall(rows)]

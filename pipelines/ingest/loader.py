@@ -69,7 +69,7 @@ class Loader:
             yield folder, pull or Pull()
 
     def shown(self, location: str) -> str:
-        """A location as logs may give it. A file, or anything in an inbox, may bear a patient's name."""
+        """A location fit for logs. A file, or anything in an inbox, may bear a patient's name."""
         if not self.source.restricted or is_url(location):
             return public(location)
         path, inbox = Path(location), self.tables.home.inbox(self.source.name, self.tables.dataset)

@@ -81,7 +81,7 @@ def _stage(db: sql.Connection, layout: Layout, batches: Iterable[pa.Table]) -> t
     for batch in batches:
         for name in batch.column_names:
             if name.startswith(OTHER) and name not in columns:
-                columns[name] = Column(name, "number", "Another column", sensitive=True)
+                columns[name] = Column(name, "text", "Another column", sensitive=True)
                 db.execute(f"ALTER TABLE {table} ADD COLUMN {sql.name(name)} VARCHAR")
         cells = {
             name: _trimmed(batch[name], columns[name]) if name in columns else batch[name]
@@ -93,15 +93,23 @@ def _stage(db: sql.Connection, layout: Layout, batches: Iterable[pa.Table]) -> t
     _drop_filler(
         db, table, replace(layout, contract=replace(contract, columns=(*columns.values(),)))
     )
-    others = (_kind_of(db, table, c) for name, c in columns.items() if name.startswith(OTHER))
+    others = (_settle_kind(db, table, c) for name, c in columns.items() if name.startswith(OTHER))
     return table, replace(contract, columns=(*contract.columns, *others))
 
 
-def _kind_of(db: sql.Connection, table: str, column: Column) -> Column:
-    """A column of nine tenths numbers is one of numbers, and its other cells are faults."""
-    name = sql.name(column.name)
-    query = f"SELECT count({number_sql(column, '.')}) >= 0.9 * count({name}) FROM {table}"
-    return column if sql.one_row(db, query)[0] else replace(column, kind="text")
+def _settle_kind(db: sql.Connection, table: str, column: Column) -> Column:
+    """A column of nine tenths numbers is one of numbers, and its other cells are faults.
+
+    Only there does a word such as `none` mean that the value is missing.
+    """
+    name, number = sql.name(column.name), replace(column, kind="number")
+    missing = f"lower({name}) IN ({', '.join(map(sql.text, MISSING))})"
+    counts = f"count({number_sql(number, '.')}), count({name}) FILTER (NOT {missing})"
+    numbers, filled = sql.one_row(db, f"SELECT {counts} FROM {table}")
+    if not numbers or numbers < 0.9 * filled:
+        return column
+    db.execute(f"UPDATE {table} SET {name} = NULL WHERE {missing}")
+    return number
 
 
 def _drop_filler(db: sql.Connection, table: str, layout: Layout) -> None:

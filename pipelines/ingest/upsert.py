@@ -61,4 +61,4 @@ class Upsert:
 
     def commit(self) -> None:
         if any(self.changes):
-            self.tables.replace(self.contract, self.db.sql(self.merged).to_arrow_reader(2**17))
+            self.tables.replace(self.contract, self.db.sql(self.merged).to_arrow_reader(2**12))

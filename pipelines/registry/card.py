@@ -7,7 +7,16 @@ import shlex
 from data_contracts.dictionary import column_table
 from phmodels.serving import Model
 
+_LONGEST_DESCRIPTION = 5000
 _SYNTHETIC = "**Trained on synthetic data. It says nothing about real people or places.**"
+
+
+def description(card: str) -> str:
+    """As much of the card as MLflow's column for a version's description holds."""
+    if len(card) <= _LONGEST_DESCRIPTION:
+        return card
+    pointer = "\n\nThe columns and a call are in `model_card.md`, among this version's files."
+    return card.partition("\n\n## Request")[0][: _LONGEST_DESCRIPTION - len(pointer)] + pointer
 
 
 def model_card(name: str, model: Model, about: str, synthetic: bool) -> str:

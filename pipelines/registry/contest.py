@@ -15,7 +15,7 @@ from phmodels.serving import Model
 from pipelines.domain import ModelSpec
 from pipelines.hashing import MODEL_CODE, hash_code, hash_value
 from pipelines.home import qualified
-from pipelines.registry.card import model_card
+from pipelines.registry.card import description, model_card
 from pipelines.registry.client import Run
 from pipelines.registry.packaging import package, signature
 from pipelines.registry.promotion import Champion, gate
@@ -114,7 +114,8 @@ def _register(step: Step, contest: Contest, name: str, candidate: str, model: Mo
         TemporaryDirectory(dir=step.home.scratch) as scratch,
     ):
         run.log(contest.scores.T[candidate].to_dict())
-        return step.registry.register(name, run, package(model, card, Path(scratch)), tags, card)
+        folder = package(model, card, Path(scratch))
+        return step.registry.register(name, run, folder, tags, description(card))
 
 
 def _champion(step: Step, contest: Contest, name: str) -> Champion | None:

@@ -26,7 +26,7 @@ def connect(home: Home) -> Iterator[Connection]:
     with TemporaryDirectory(dir=home.scratch) as spill:
         config: dict[str, Any] = {
             "temp_directory": spill,
-            "memory_limit": "1GB",
+            "memory_limit": "800MB",
             "autoinstall_known_extensions": False,
         }
         with duckdb.connect(config=config) as db:

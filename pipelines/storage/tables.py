@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from urllib.parse import unquote
 
-from deltalake import DeltaTable, write_deltalake
+from deltalake import DeltaTable, WriterProperties, write_deltalake
+from deltalake.exceptions import DeltaError
 
 from data_contracts.contract import Contract
 from pipelines.hashing import hash_value
@@ -20,6 +21,14 @@ from pipelines.storage import sql
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
+
+# Writer and reader hold a row group whole, and a row can be a patient's every note.
+_WRITER = WriterProperties(compression="SNAPPY", max_row_group_size=2**14)
+_DELTA = {
+    "delta.enableExpiredLogCleanup": "false",
+    # Statistics would copy each column's least and greatest value, a note say, into the log.
+    "delta.dataSkippingNumIndexedCols": "0",
+}
 
 Record = dict[str, Any]
 """A row of a journal table."""
@@ -91,10 +100,12 @@ class Tables:
         records = (dict(zip(contract.names, row, strict=True)) for row in rows)
         return [record for record in records if equal.items() <= record.items()]
 
-    def contents(self, contract: Contract) -> Contents:
+    def contents(self, contract: Contract, source: str = "") -> Contents:
+        """Of all rows; or, in a table that several sources feed, of one source's."""
+        own = f"WHERE source = {sql.text(source)}" if source and "source" in contract.names else ""
         newest = f"max({sql.name(contract.period)})" if contract.period else "NULL"
         query = f"SELECT count(*), {newest}, sum(hash({sql.names(contract.names)}))"
-        [(rows, period, total)] = _fetch(self.home, f"{query} FROM ({self.query(contract)})")
+        [(rows, period, total)] = _fetch(self.home, f"{query} FROM ({self.query(contract)}) {own}")
         return Contents(rows, period, hash_value([rows, total]))
 
     def version(self, contract: Contract) -> int:
@@ -122,19 +133,31 @@ class Tables:
         import pyarrow as pa
 
         schema = contract.schema.append(pa.field("dataset", pa.string()))
-        batches = (
-            batch.append_column("dataset", pa.repeat(self.dataset, len(batch))).cast(schema)
-            for batch in rows
-        )
+        causes: list[BaseException] = []
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            try:
+                for batch in rows:
+                    dataset = pa.repeat(self.dataset, len(batch))
+                    yield batch.append_column("dataset", dataset).cast(schema)
+            except BaseException as cause:  # Delta would report it as its own, in words only
+                causes.append(cause)
+                raise
+
         own_rows: dict[str, Any] = {"predicate": f"dataset = {sql.text(self.dataset)}"}
-        with self.home.lock(f"table-{contract.name}"):
-            write_deltalake(
-                self.home.tables / contract.name,
-                pa.RecordBatchReader.from_batches(schema, batches),
-                partition_by="dataset",
-                mode=mode,
-                schema_mode="merge",
-                description=contract.description,
-                configuration={"delta.enableExpiredLogCleanup": "false"},
-                **(own_rows if mode == "overwrite" else {}),
-            )
+        try:
+            with self.home.lock(f"table-{contract.name}"):
+                write_deltalake(
+                    self.home.tables / contract.name,
+                    pa.RecordBatchReader.from_batches(schema, batches()),
+                    partition_by="dataset",
+                    mode=mode,
+                    schema_mode="merge",
+                    description=contract.description,
+                    configuration=_DELTA,
+                    target_file_size=2**25,
+                    writer_properties=_WRITER,
+                    **(own_rows if mode == "overwrite" else {}),
+                )
+        except DeltaError as error:
+            raise (causes[0] if causes else error) from None

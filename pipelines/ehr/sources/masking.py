@@ -11,10 +11,10 @@ from pipelines.storage import sql
 MASK = "[redacted]"
 _SHORTEST_NUMBER = 5  # a shorter one, such as the id 12, is as likely a dose or a score
 _SHAPES = re.compile(
-    r"\b\d{3}-\d\d-\d{4}\b"  # social security number
-    r"|(?:\(\d{3}\) ?|\b\d{3}[-.])\d{3}[-.]\d{4}\b"  # phone
-    r"|\b[\w.+-]{1,64}@[\w-]+\.[\w.-]+\b"
+    r"(?=[\d(])(?:\b\d{3}-\d\d-\d{4}"  # social security number
+    r"|(?:\(\d{3}\) ?|\b\d{3}[-.])\d{3}[-.]\d{4})\b"  # phone
 )
+_EMAIL = re.compile(r"\b[\w.+-]{1,64}@[\w-]+\.[\w.-]+\b")
 
 
 def spellings(identifier: str) -> list[str]:
@@ -38,7 +38,7 @@ def mask(text: str, identifiers: Iterable[str | None]) -> str:
     if found:
         longest_first = "|".join(map(re.escape, sorted(found, key=lambda s: (-len(s), s))))
         text = re.sub(rf"(?<![^\W_])(?:{longest_first})(?![^\W_])", MASK, text, flags=re.IGNORECASE)
-    return _SHAPES.sub(MASK, text)
+    return _SHAPES.sub(MASK, _EMAIL.sub(MASK, text) if "@" in text else text)
 
 
 def masked(db: sql.Connection, notes: str) -> str:

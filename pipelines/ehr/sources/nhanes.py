@@ -155,16 +155,20 @@ def _observations(people: pd.DataFrame, visit: pd.Series) -> pd.DataFrame:
 def _prescriptions(drugs: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The medications, and a note per person that lists them with their reasons for use."""
     names = ["RXDDRUG", "RXDDRGID", *(f"RXDRS{kind}{n}" for kind in "CD" for n in "123")]
-    cells = _get(drugs, *names).fillna("").astype(str)
+    cells = _get(drugs, *names).astype(str).fillna("")
     cells = cells.mask(cells.isin(["55555", "77777", "99999"]), "")
     cells = cells[cells["RXDDRUG"] != ""]
     name = cells["RXDDRUG"].str.lower().str.replace("; ", " + ")
-    codes = cells[names[2:5]].agg(lambda own: " ".join(filter(None, own)), axis=1)
-    titled = cells[names[5:]].where(cells[names[2:5]].to_numpy() != "", "")
-    reasons = titled.agg(lambda own: " and ".join(filter(None, own)).lower(), axis=1)
+    codes = _joined(cells[names[2:5]], " ")
+    reasons = _joined(cells[names[5:]].where(cells[names[2:5]].to_numpy() != "", ""), " and ")
     medications = pd.DataFrame({"code": cells["RXDDRGID"], "name": name, "reason_codes": codes})
     number = medications.groupby(level=0).cumcount().astype(str)
     medications["medication_id"] = medications.index + "/" + number.to_numpy()
-    sentences = name + reasons.where(reasons == "", " for " + reasons) + "."
+    sentences = name + reasons.where(reasons == "", " for " + reasons.str.lower()) + "."
     notes = sentences.groupby(level=0).agg(" ".join).to_frame("text")
     return medications.replace("", None), notes.assign(note_id=notes.index)
+
+
+def _joined(cells: pd.DataFrame, separator: str) -> pd.Series:
+    joined = [separator.join(filter(None, row)) for row in cells.to_numpy()]
+    return pd.Series(joined, cells.index, dtype=str)

@@ -123,7 +123,8 @@ def _coded(prefix: str) -> str:
 
 
 def _results(table: str) -> str:
-    columns = f"{_coded(table)}, value_as_number AS value, v.concept_name AS category, unit_source_value AS unit"
+    columns = "value_as_number AS value, v.concept_name AS category, unit_source_value AS unit"
+    columns += f", {_coded(table)}"
     joins = f"{_concept('c', f'{table}_concept_id')} {_concept('v', 'value_as_concept_id')}"
     rows = _events(
         table, f"'{table}-' || {table}_id AS observation_id", f"{table}_date", columns, joins

@@ -86,17 +86,7 @@ def _parts(
     yield part("ehr_table", ehr.PATIENTS, file.file, patients)
     yield part("ehr_table", ehr.ENCOUNTERS, file.file, visits)
 
-    def observation(code: str, column: Column) -> str:
-        cell, is_label = sql.name(column.name), code == LABEL
-        value, category = ("NULL", cell) if column.kind == "text" else (f"{cell}::DOUBLE", "NULL")
-        when = (
-            f"'time': {VISIT}, 'encounter_id': patient_id"
-            if is_label
-            else f"'time': {DAY_BEFORE}, 'encounter_id': NULL::VARCHAR"
-        )
-        return f"{{'code': {sql.text(code)}, 'value': {value}::DOUBLE, 'category': {category}::VARCHAR, {when}}}"
-
-    every = ", ".join(observation(*own) for own in ({LABEL: _CONTRACT["label"]} | inputs).items())
+    every = ", ".join(_observation(*own) for own in ({LABEL: _CONTRACT["label"]} | inputs).items())
     unnested = f"SELECT patient_id, _row, unnest([{every}], recursive := true) {good}"
     observations = f"SELECT patient_id || '/' || code AS observation_id, * FROM ({unnested})"
     yield part("ehr_table", ehr.OBSERVATIONS, file.file, observations)
@@ -111,3 +101,14 @@ def _parts(
     notes = f"""SELECT patient_id AS note_id, patient_id, {DAY_BEFORE} AS time, text, _row,
                        text IS NULL AS _deleted, {known} AS identifiers {good}"""
     yield part("ehr_table", ehr.NOTES, file.file, masked(db, notes))
+
+
+def _observation(code: str, column: Column) -> str:
+    """SQL for a cell as a struct. An empty one is stored too, to replace an older value."""
+    cell = sql.name(column.name)
+    value, category = ("NULL", cell) if column.kind == "text" else (cell, "NULL")
+    time, encounter = (VISIT, "patient_id") if code == LABEL else (DAY_BEFORE, "NULL")
+    return (
+        f"struct_pack(code := {sql.text(code)}, value := {value}::DOUBLE, time := {time}, "
+        f"category := {category}::VARCHAR, encounter_id := {encounter}::VARCHAR)"
+    )

@@ -94,7 +94,7 @@ def test_a_saved_model_answers_the_same_and_holds_no_word(cohort, fitted, candid
 
 def test_reasons_name_what_raised_each_patients_risk(cohort, fitted):
     rows = cohort[0][:3].assign(
-        pain=[-1, 2.5, -1],
+        pain=[0, 2.5, -1],
         shoe=0.0,
         conditions=["gout", "gout; insomnia", None],
         text=["Hopeless, she says", None, "Denies feeling hopeless"],

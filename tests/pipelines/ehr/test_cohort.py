@@ -73,12 +73,20 @@ def test_nothing_from_the_index_date_on_is_an_input(home):
         tables = load(home, resources)
         cohort = choose_cohort(tables, Cohort())[0]
         with records_of(tables, "fhir") as db:
-            rows = db.execute(gather_inputs(db, "fhir", cohort, Cohort())).fetchall()
+            rows = gather_inputs(db, "fhir", cohort, Cohort()).read_all().to_pylist()
         assert cohort["index_date"].tolist() == [pd.Timestamp("2021-06-10")]
-        assert {name: category or value for _, name, value, category in rows} == {
-            "age": 40, "sex": "female", "bmi": 25, "earlier_phq9": 4, "text": "second\ffirst",
-            "conditions": "gout", "condition_count": 1, "medication_count": 0,
-            "outpatient_visits": 1, "inpatient_visits": 0, "emergency_visits": 0,
+        assert {row["input"]: row["category"] or row["value"] for row in rows} == {
+            "age": 40,
+            "sex": "female",
+            "bmi": 25,
+            "earlier_phq9": 4,
+            "text": "second\ffirst",
+            "conditions": "gout",
+            "condition_count": 1,
+            "medication_count": 0,
+            "outpatient_visits": 1,
+            "inpatient_visits": 0,
+            "emergency_visits": 0,
         }
 
 

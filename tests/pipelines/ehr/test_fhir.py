@@ -113,9 +113,10 @@ def test_the_real_bundles_agree_with_syntheas_own_tables(home):
         own = pairs(tables[f"ehr_{name}"], "patient_id", "encounter_id", "code")
         assert set(own) == set(pairs(theirs(name), "PATIENT", "ENCOUNTER", "CODE"))
     scores = ["44261-6", "55758-7", "70274-6", "63586-2"]
-    expected = theirs("observations").query("CODE in @scores").astype({"VALUE": float})
-    found = tables["ehr_observations"].query("code in @scores")
+    expected, found = theirs("observations"), tables["ehr_observations"]
+    expected = expected[expected["CODE"].isin(scores)].sort_values(["ENCOUNTER", "CODE"])
+    found = found[found["code"].isin(scores)].sort_values(["encounter_id", "code"])
     assert len(found) > 100
-    assert pairs(found, "encounter_id", "code", "value") == pairs(
-        expected, "ENCOUNTER", "CODE", "VALUE"
-    )
+    assert pairs(found, "encounter_id", "code") == pairs(expected, "ENCOUNTER", "CODE")
+    # Synthea's FHIR files have five significant digits.
+    assert list(found["value"]) == pytest.approx(list(expected["VALUE"].astype(float)), rel=1e-4)

@@ -15,6 +15,7 @@ ROWS = pd.DataFrame(
         "Text": ["Ada is tired; Quill family well", None],
         "Blood Pressure": [120.5, None],
         "Gender": ["F", "M"],
+        "Insurance": ["None", None],
     }
 )
 
@@ -38,8 +39,12 @@ def test_cells_become_observations_and_names_are_not_stored(home, tmp_path, name
     getattr(ROWS, f"to_{name}")(path, **options)
     tables, _ = read_source(TABLE, home, path)
     assert cells(tables["ehr_observations"]) == {
-        "007/label": 1, "007/blood_pressure": 120.5, "007/sex": "F",
-        "008/label": 0, "008/sex": "M",
+        "007/label": 1,
+        "007/blood_pressure": 120.5,
+        "007/sex": "F",
+        "007/insurance": "None",
+        "008/label": 0,
+        "008/sex": "M",
     }
     assert tables["ehr_notes"]["text"].tolist() == ["[redacted] is tired; [redacted] family well"]
 
@@ -49,7 +54,7 @@ def test_other_names_by_setting_and_a_corrected_file_replaces_cells(home, tmp_pa
         "patient_id": "MRN",
         "label": "Depressed",
         "income": "Blood Pressure",
-        "ignore": ["Gender"],
+        "ignore": ["Gender", "insurance"],
     }
     own, rows = (
         loader(TABLE, home, ehr={"columns": names}),
