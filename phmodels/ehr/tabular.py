@@ -19,9 +19,12 @@ _MOST_VALUES = 300
 
 def values_of(column: pd.Series) -> list[list[str]]:
     """A category is a list of one; case and spacing do not tell values apart."""
-    cells = [cell.casefold() if isinstance(cell, str) else "" for cell in column]
-    lists = [cell.split(LIST_BREAK[0]) if column.name in LISTS else [cell] for cell in cells]
-    return [[value.strip() for value in values if value.strip()] for values in lists]
+    cells, is_list = column.to_numpy(object, na_value="").tolist(), column.name in LISTS
+    parsed = {}
+    for cell in set(cells):
+        values = str(cell).casefold().split(LIST_BREAK[0], -1 if is_list else 0)
+        parsed[cell] = [value.strip() for value in values if value.strip()]
+    return [parsed[cell] for cell in cells]
 
 
 @dataclass

@@ -14,6 +14,7 @@ from pipelines.ehr.sources.fhir_resources import READERS, Resource, flatten
 from pipelines.ehr.sources.masking import masked
 from pipelines.ehr.sources.shared import part, race_sql
 from pipelines.ingest.archives import File, find_files
+from pipelines.ingest.header import plain
 from pipelines.ingest.source import Part, Reading
 from pipelines.ingest.typed_files import MAX_WHOLE
 from pipelines.progress import bar
@@ -30,6 +31,7 @@ _STAGED = pa.schema(
     ]
 )
 _TABLES = ("patients", "encounters", "conditions", "medications", "observations", "notes")
+_KINDS = {plain(kind): kind for kind in ("Bundle", *READERS)}
 _TABLE_OF = {"Patient": "patients", "Encounter": "encounters", "Condition": "conditions"}
 _TABLE_OF |= {"Observation": "observations", "DocumentReference": "notes"}
 
@@ -95,11 +97,12 @@ def _resources(file: File, encoding: str) -> Iterator[tuple[int, Resource, str |
         while waiting:
             number, resource, full_url = waiting.pop()
             kind = resource.get("resourceType") if isinstance(resource, dict) else None
+            kind = _KINDS.get(plain(kind))
             if kind == "Bundle":
                 entries = enumerate(resource.get("entry") or (), 1)
                 waiting += [(n, e.get("resource"), e.get("fullUrl")) for n, e in entries][::-1]
-            elif kind in READERS:
-                yield number, resource, full_url
+            elif kind:
+                yield number, resource | {"resourceType": kind}, full_url
 
 
 def _documents(file: File, encoding: str) -> Iterator[tuple[int, Any]]:

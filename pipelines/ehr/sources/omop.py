@@ -94,7 +94,11 @@ def _stage(reading: Reading, file: File, table: str, has_rows: bool) -> None:
     ids = (name for name in layout.contract.names if name.endswith("_id"))
     whole = ", ".join(f"regexp_replace({name}, '\\.0$', '') AS {name}" for name in ids)
     query = read_table(reading, file, layout).query
-    rows = f"SELECT * EXCLUDE _cell REPLACE ({whole}) {query}"
+    # A spreadsheet rounds a long id to 1.2E+11, which would make two people one.
+    own = layout.contract.names[0]
+    problem = f"""coalesce(_problem, CASE WHEN NOT regexp_full_match({own}, '-?\\d+(\\.0)?')
+                                     THEN '{own} is not a whole number' END) AS _problem"""
+    rows = f"SELECT * EXCLUDE _cell REPLACE ({whole}, {problem}) {query}"
     create = f"INSERT INTO omop_{table}" if has_rows else f"CREATE TABLE omop_{table} AS"
     reading.db.execute(f"{create} {rows}; DROP TABLE {query.removeprefix('FROM ')}")
 
@@ -137,7 +141,8 @@ def _results(table: str) -> str:
 def _queries() -> Iterator[tuple[Contract, str, str]]:
     site = "coalesce(care_site_name, 'site ' || care_site_id) AS site"
     sites = "LEFT JOIN omop_care_site USING (care_site_id)"
-    born = "try(make_date(year_of_birth, coalesce(month_of_birth, 7), coalesce(day_of_birth, 15)))"
+    born = "make_date(year_of_birth, coalesce(month_of_birth, 7), coalesce(day_of_birth, 15))"
+    born = f"try({born}::TIMESTAMP)"
     race = f"coalesce({_case('race_concept_id', _RACES)}, race_source_value)"
     yield ehr.PATIENTS, "person", f"""
         SELECT person_id AS patient_id, {born} AS birth_date, d.person_id IS NOT NULL AS deceased,

@@ -81,7 +81,8 @@ def _parts(
             END AS _problem
         ) {file.query} WINDOW own AS (PARTITION BY patient_id)"""
     good = f"FROM ({rows}) WHERE _problem IS NULL AND patient_id IS NOT NULL"
-    patients = f"SELECT patient_id, false AS deceased, site, _row, _problem FROM ({rows})"
+    site = "min(site) OVER (PARTITION BY lower(site)) AS site"
+    patients = f"SELECT patient_id, false AS deceased, {site}, _row, _problem FROM ({rows})"
     visits = f"SELECT patient_id AS encounter_id, patient_id, {VISIT} AS time, _row {good}"
     yield part("ehr_table", ehr.PATIENTS, file.file, patients)
     yield part("ehr_table", ehr.ENCOUNTERS, file.file, visits)
