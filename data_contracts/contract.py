@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
@@ -57,6 +58,14 @@ class Contract:
     def is_required(self, column: Column) -> bool:
         return column.required or column.name in self.key
 
+    def is_converted(self, column: Column) -> bool:
+        """Whether a request may hold the column in any type, for `checked` to convert.
+
+        pandas holds whole numbers as int64, or as float64 once one is missing, and no MLflow type
+        takes both. And MLflow's complaint about a type would quote a sensitive column's values.
+        """
+        return column.sensitive or (column.kind == "integer" and not self.is_required(column))
+
     @property
     def rules(self) -> list[Rule]:
         rules: list[Rule] = []
@@ -97,12 +106,12 @@ class Contract:
         if missing := [name for name in self.names if name not in rows]:
             raise InputError(f"The request has no column {', '.join(missing)}.")
         rows = rows[self.names]
-        for column in self.columns:
-            if column.kind == "integer" and not self.is_required(column):
-                try:
-                    rows = rows.astype({column.name: "Float64"}).astype({column.name: float})
-                except (TypeError, ValueError):
-                    raise InputError(f"The request's {column.name} is not a number.") from None
+        for column in filter(self.is_converted, self.columns):
+            try:
+                rows[column.name] = _converted(rows[column.name], column.kind)
+            except (TypeError, ValueError):
+                kind = "true or false" if column.kind == "flag" else "a number"
+                raise InputError(f"The request's {column.name} is not {kind}.") from None
         faults = {rule.fault: rule.broken(rows) for rule in self.rules}
         faults[f"the key ({', '.join(self.key)}) is repeated"] = rows.duplicated(list(self.key))
         found = [
@@ -113,3 +122,15 @@ class Contract:
         if found:
             raise InputError(f"The request is not valid: {'; '.join(found)}.")
         return rows
+
+
+def _converted(cells: pd.Series, kind: Kind) -> pd.Series:
+    if kind == "text":
+        if cells.dtype.kind == "f":
+            return cells.map("{:.15g}".format, na_action="ignore").astype("str")
+        return cells.astype("str")
+    if kind == "flag":
+        return cells.astype("boolean").astype(object if cells.hasnans else bool)
+    if kind in ("integer", "number"):
+        return cells.astype("Float64").astype(float).replace([math.inf, -math.inf], math.nan)
+    return cells

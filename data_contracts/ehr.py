@@ -58,7 +58,7 @@ CONDITIONS = _records(
     "condition_id",
     _ENCOUNTER,
     _TIME,
-    private("code", "text", "SNOMED or ICD-10 code"),
+    private("code", "text", "Its SNOMED and ICD-10 codes, separated by spaces"),
     private("name", "text", "The code's title"),
 )
 

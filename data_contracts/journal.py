@@ -15,7 +15,7 @@ LOADS = Contract(
         Column("origin", "text", "The path or URL, without credentials or query"),
         Column("snapshot", "text", "SHA-256 of the raw bytes; names the folder under raw/"),
         Column("revision", "text", "The publisher's own mark of this release"),
-        Column("reader", "text", "Hash of the code and settings that read it"),
+        Column("reader", "text", "Hashes of the settings and the code that read it"),
         Column("rows_read", "integer", "Rows in the arrival", "rows"),
         Column("added", "integer", "Keys that were new to the table", "rows"),
         Column("revised", "integer", "Keys whose values changed", "rows"),

@@ -23,7 +23,7 @@ class Ask:
     tags: Mapping[str, str]
     """The tags of the version that will answer."""
     inputs: Callable[[], dict[str, str]]
-    """Its request's columns with their MLflow types, for a model whose columns follow its data."""
+    """Its request's columns with their kinds, for a model whose columns follow its data."""
     params: dict[str, Any] = field(default_factory=dict)
     """What the user passed. The domain may take some out or add some; the rest go to the model."""
     files: dict[Contract, pd.DataFrame] | None = None

@@ -52,6 +52,7 @@ class EhrModel:
     def predict(self, rows: pd.DataFrame, params: dict[str, Any]) -> pd.DataFrame:
         if rows[[*self.inputs, "text"]].isna().all(axis=None):
             raise InputError("The request has no value for any of the model's inputs.")
+        self.featurizer.tabular.check_spelling(rows)
         starts = range(0, len(rows), _PATIENTS_AT_ONCE)
         return pd.concat(self._score(rows.iloc[at : at + _PATIENTS_AT_ONCE]) for at in starts)
 
@@ -78,15 +79,12 @@ class EhrModel:
         )
 
     def example(self) -> pd.DataFrame:
-        made_up: dict[str, object] = {"age": 44.0, "sex": "female", "bmi": 27.5}
-        columns = {
-            name: pd.Series([made_up.get(name)], dtype=object if kind == "text" else float)
-            for name, (kind, _) in self.inputs.items()
-            if (kind == "text") == (name == "sex") or name not in made_up
-        }
-        note = "Sleeping badly since losing her job. No chest pain."
-        row = pd.DataFrame({"patient_id": ["example"], "already_diagnosed": False, "text": note})
-        return row.assign(**columns).reindex(columns=self.request.names)
+        numbers, words = {"age": 44.0, "bmi": 27.5}, {"sex": "female"}
+        row: dict[str, object] = {"patient_id": "example", "already_diagnosed": False}
+        row["text"] = "Sleeping badly since losing her job. No chest pain."
+        for name, (kind, _) in self.inputs.items():
+            row[name] = (words if kind == "text" else numbers).get(name)
+        return pd.DataFrame([row])
 
     def save(self, folder: Path) -> None:
         facts = {

@@ -30,7 +30,7 @@ def reasons(
     found: list[Counter[str]] = [Counter() for _ in range(len(rows))]
     for position, name in enumerate([*tabular.numbers, *tabular.categories]):
         own = table[:, tabular.owners == position] * scale
-        if name in LISTS:
+        if name in LISTS and name in tabular.categories:
             known = positions(tabular.arrays[f"values.{name}"])
             for patient, values in enumerate(values_of(rows[name])):
                 if parts_of := {
@@ -39,7 +39,8 @@ def reasons(
                     found[patient][f"{name}: {_leading(parts_of)}"] = sum(parts_of.values())
         else:
             cells, total = rows[name].to_numpy(), own.sum(1)
-            for patient in np.flatnonzero(rows[name].notna() & (total >= _SMALLEST)).tolist():
+            given = rows[name].notna() & design.table[:, tabular.owners == position].any(1)
+            for patient in np.flatnonzero(given & (total >= _SMALLEST)).tolist():
                 found[patient][_describe(name, cells[patient])] = total[patient]
     _add_notes(found, rows["text"], featurizer, sparse.csr_array(words) * scale, notes * scale)
     return [

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from data_contracts.ehr_study import LIST_BREAK, LISTS
+from data_contracts.errors import InputError
 from phmodels.ehr.settings import MIN_PATIENTS
 from phmodels.ehr.text_features import Arrays
 from phmodels.ehr.vocabulary import count_terms, fit_vocabulary
@@ -15,15 +16,18 @@ from phmodels.ehr.vocabulary import count_terms, fit_vocabulary
 NOT_INPUTS = ("patient_id", "text")
 _OUTLIER, _RIDGE = 4.0, 50.0
 _MOST_VALUES = 300
+_ENOUGH_TO_TELL = 20
+_SAME = dict.fromkeys(("y", "true", "1"), "yes") | dict.fromkeys(("n", "false", "0"), "no")
+_SAME |= {"f": "female", "m": "male"}
 
 
 def values_of(column: pd.Series) -> list[list[str]]:
-    """A category is a list of one; case and spacing do not tell values apart."""
+    """A category is a list of one; case, spacing and Y for yes do not tell values apart."""
     cells, is_list = column.to_numpy(object, na_value="").tolist(), column.name in LISTS
     parsed = {}
     for cell in set(cells):
         values = str(cell).casefold().split(LIST_BREAK[0], -1 if is_list else 0)
-        parsed[cell] = [value.strip() for value in values if value.strip()]
+        parsed[cell] = [_SAME.get(v.strip(), v.strip()) for v in values if v.strip()]
     return [parsed[cell] for cell in cells]
 
 
@@ -43,10 +47,13 @@ class Tabular:
         # A typing slip can be a thousand deviations out, so the scale is taken without the tails.
         trimmed = numbers.clip(numbers.quantile(0.005), numbers.quantile(0.995), axis=1)
         arrays["mean"] = trimmed.mean().to_numpy()
-        arrays["deviation"] = trimmed.std().where(lambda s: s > 0, numbers.std()).to_numpy()
+        arrays["deviation"] = (
+            trimmed.std().where(lambda s: s > 0, numbers.std()).replace(0, 1).to_numpy()
+        )
         arrays["shares"] = np.nanmean(fitted._codes(rows), 0)
         known = fitted._known(rows)
         arrays["imputer"] = _fit_imputer(known, len(fitted.numbers))
+        arrays["recognised"] = np.array([fitted._recognised(rows[n]) for n in fitted.categories])
         return fitted
 
     @classmethod
@@ -54,7 +61,9 @@ class Tabular:
         """Only choose the matrix's columns."""
         inputs = rows.drop(columns=list(NOT_INPUTS))
         numbers = inputs.select_dtypes(["number", "bool"]).astype(float)
-        numbers = numbers.loc[:, (numbers.count() >= MIN_PATIENTS) & (numbers.std() > 0)]
+        usable = (numbers.count() >= MIN_PATIENTS) & (numbers.std() > 0)
+        # The learners need a column, so this one stays even if it is false for everyone.
+        numbers = numbers.loc[:, usable | (numbers.columns == "already_diagnosed")]
         words = inputs.select_dtypes(exclude=["number", "bool"])
         arrays = {f"values.{n}": fit_vocabulary(values_of(words[n]), _MOST_VALUES) for n in words}
         return cls(
@@ -67,6 +76,20 @@ class Tabular:
         imputed = (filled @ self.arrays["imputer"]).clip(-_OUTLIER, _OUTLIER)
         filled[:, :count] = np.where(np.isnan(known[:, :count]), imputed, known[:, :count])
         return filled.astype(np.float32)
+
+    def check_spelling(self, rows: pd.DataFrame) -> None:
+        """A category spelt another way would pass for missing, and shift every score."""
+        for name, usual in zip(self.categories, self.arrays["recognised"], strict=True):
+            if rows[name].count() >= _ENOUGH_TO_TELL and self._recognised(rows[name]) < usual / 2:
+                raise InputError(
+                    f"Most values of {name} are unknown to the model. "
+                    "Spell them as the training data did, or leave them empty."
+                )
+
+    def _recognised(self, column: pd.Series) -> float:
+        """The share of filled cells that hold a known value."""
+        counts = count_terms(values_of(column.dropna()), self.arrays[f"values.{column.name}"])
+        return float((counts.sum(1) > 0).mean())
 
     @cached_property
     def owners(self) -> np.ndarray:

@@ -62,12 +62,14 @@ def ehr_inputs(step: Step) -> Result:
     """What was known of each patient in the look-back, and nothing from the index date on."""
     from phmodels.ehr.settings import Cohort
     from pipelines.ehr.cohort import records_of
-    from pipelines.ehr.inputs import gather_inputs
+    from pipelines.ehr.inputs import INPUT_NAME, gather_inputs
+    from pipelines.ehr.units import usual_units
 
     made = step.last(COHORT)
     source, settings = str(made.figures["source"]), Cohort.model_validate(made.settings)
     with records_of(step.tables, source) as db:
-        step.tables.replace(INPUTS, gather_inputs(db, source, step.tables.read(COHORT), settings))
+        cohort, units = step.tables.read(COHORT), usual_units(db, INPUT_NAME)
+        step.tables.replace(INPUTS, gather_inputs(db, source, cohort, settings, units))
     return Result(summary=f"{step.tables.contents(INPUTS).rows:,} values")
 
 
@@ -96,6 +98,8 @@ def ehr_splits(step: Step) -> Result:
     cohort, folds = step.tables.read(COHORT), step.settings.ehr.folds
     if message := shortfall(cohort):
         raise InputError(message)
+    if not step.tables.contents(INPUTS).rows:
+        raise InputError("There is nothing to predict from: no patient has an input or a note.")
     step.tables.replace(SPLITS, cohort.assign(fold=assign_folds(cohort["label"], folds)))
     return Result(summary=f"{folds} folds; {cohort['label'].sum():,} patients are positive")
 
@@ -170,6 +174,7 @@ def ehr_tabular(step: Step) -> Result:
     },
     checks={
         "better_than_chance": "The champion's out-of-fold AUROC is surely over 0.5.",
+        "plausible": "Its AUROC is under 0.97; more suggests that an input holds the outcome.",
         "calibrated": "Its calibration error is within 0.02 of what chance alone would give.",
     },
     trains=True,

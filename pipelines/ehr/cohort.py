@@ -14,6 +14,8 @@ from pipelines.storage.tables import Tables
 
 MIN_COHORT, MIN_CLASS = 100, 22
 _PHQ2_POSITIVE = 3
+_TOTALS = {codes.PHQ9: 27, codes.GAD7: 21, codes.PHQ2: 6, codes.LABEL: 1}  # 99 is a refusal
+_HIGHEST = " ".join(f"WHEN '{code}' THEN {total}" for code, total in _TOTALS.items())
 AGE = "date_sub('year', birth_date, index_date)"
 
 
@@ -63,6 +65,12 @@ def choose_cohort(tables: Tables, settings: Cohort) -> tuple[pd.DataFrame, dict[
 def shortfall(cohort: pd.DataFrame) -> str:
     """Why no model can be trained on the cohort; empty if one can."""
     positives = int(cohort["label"].sum())
+    if cohort.empty:
+        return (
+            "The cohort is too small to train on: no patient has a known outcome. It is sought in "
+            f"totals of PHQ-9 (LOINC {codes.PHQ9}) or GAD-7 ({codes.GAD7}), or in diagnoses, as "
+            "`ehr.cohort` says; for ehr_table, in the column that `ehr.columns.label` names."
+        )
     if len(cohort) < MIN_COHORT:
         return (
             f"The cohort is too small to train on: {len(cohort)} patients have a known outcome, "
@@ -109,7 +117,8 @@ def screenings(source: str, settings: Cohort) -> str:
                     WHEN value < {_PHQ2_POSITIVE} THEN false END AS label,
                CASE WHEN code = '{total}' AND code <> '{codes.LABEL}' THEN value END AS score
         FROM observations o LEFT JOIN encounters e USING (encounter_id)
-        WHERE (code = '{total}' OR {short}) AND value >= 0 AND o.time IS NOT NULL"""
+        WHERE (code = '{total}' OR {short}) AND o.time IS NOT NULL
+          AND value BETWEEN 0 AND CASE code {_HIGHEST} END"""
 
 
 def _screened(source: str, settings: Cohort) -> str:

@@ -11,6 +11,7 @@ from data_contracts.ehr_study import INPUTS, LIST_BREAK, LISTS, NOTE_BREAK, TOKE
 from phmodels.ehr.settings import MIN_PATIENTS, Cohort
 from pipelines.ehr import codes
 from pipelines.ehr.cohort import AGE, disorder, matches
+from pipelines.ehr.units import VALUE, in_usual_unit
 from pipelines.storage import sql
 from pipelines.storage.tables import Tables
 
@@ -38,7 +39,7 @@ INPUT_NAME = f"""CASE code {_PLAIN} ELSE CASE WHEN source IN {ONE_VISIT} THEN co
 
 
 def gather_inputs(
-    db: sql.Connection, source: str, index: pd.DataFrame, settings: Cohort
+    db: sql.Connection, source: str, index: pd.DataFrame, settings: Cohort, units: dict[str, str]
 ) -> pa.RecordBatchReader:
     """Rows of `ehr_inputs` for the patients of `index`, in batches to bound memory."""
 
@@ -48,13 +49,16 @@ def gather_inputs(
             columns = "patient_id, index_date, encounter_id"
             db.execute(f"CREATE OR REPLACE TABLE cohort AS SELECT {columns} FROM batch")
             yield from (
-                db.sql(_query(source, settings)).to_arrow_table().cast(INPUTS.schema).to_batches()
+                db.sql(_query(source, settings, units))
+                .to_arrow_table()
+                .cast(INPUTS.schema)
+                .to_batches()
             )
 
     return pa.RecordBatchReader.from_batches(INPUTS.schema, batches())
 
 
-def _query(source: str, settings: Cohort) -> str:
+def _query(source: str, settings: Cohort, units: dict[str, str]) -> str:
     def before(table: str, days: int = settings.look_back_days) -> str:
         return f"""(SELECT r.* FROM {table} r JOIN cohort c USING (patient_id)
                     WHERE time < index_date AND time >= index_date - INTERVAL {days} DAY
@@ -66,12 +70,13 @@ def _query(source: str, settings: Cohort) -> str:
 
     people, each = "patients JOIN cohort USING (patient_id)", "GROUP BY patient_id"
     newest = f"""(SELECT DISTINCT ON (patient_id, code) * FROM {before("observations")}
-                  WHERE value IS NOT NULL OR category IS NOT NULL
+                  WHERE (value IS NOT NULL OR category IS NOT NULL)
+                    AND {in_usual_unit(INPUT_NAME, units)}
                   ORDER BY patient_id, code, time DESC, observation_id)"""
     note = f"replace(text, {sql.text(NOTE_BREAK)}, ' ')"
     notes = f"list({note} ORDER BY time DESC, note_id)[:{settings.max_notes}]"
     parts = [
-        put(INPUT_NAME, newest, "value", "category"),
+        put(INPUT_NAME, newest, VALUE, "category"),
         put(
             "'text'",
             f"{before('notes')} {each}",

@@ -21,6 +21,7 @@ from pipelines.ehr.features import Features
 from pipelines.ehr.groups import describe_outcome, group_scores
 from pipelines.ehr.inputs import COMMON, INPUT_NAME
 from pipelines.ehr.training import labelled, leaderboard, parse_settings
+from pipelines.ehr.units import UNIT, usual_units
 from pipelines.registry.contest import Contest
 from pipelines.step import Step
 
@@ -52,7 +53,12 @@ def contest(step: Step) -> Contest:
         own = encoder() if reads_notes and featurizer.text["bert"]["axes"].size else None
         return EhrModel(_described(step, features, source), featurizer, fitted[name], learning, own)
 
-    trained = {"source": source, "settings": cohort.model_dump(), **_limits(features, cohort)}
+    with records_of(step.tables, source) as db:
+        units = {
+            n: unit for n, unit in usual_units(db, INPUT_NAME).items() if n in features.columns
+        }
+    trained = {"source": source, "settings": cohort.model_dump(), "units": units}
+    trained |= _limits(features, cohort)
     return Contest(
         spec=MODEL,
         scores=leaderboard(validation),
@@ -69,14 +75,12 @@ def contest(step: Step) -> Contest:
 
 def _limits(features: Features, cohort: Cohort) -> dict[str, Any]:
     """The ages that the model knows, rounded so as to be no patient's, and its usual inputs."""
-    ages = (
-        features.wide.get("age", pd.Series())
-        if features.rows["source"][0] != "ehr_table"
-        else pd.Series()
-    )
     youngest, oldest = cohort.min_age, cohort.max_age
-    if ages.count():
-        youngest = max(youngest, int(ages.min()) // 5 * 5)
+    if features.columns.get("age", "text") != "text":
+        ages = features.wide["age"]
+        youngest = int(ages.min()) // 5 * 5
+        if features.rows["source"][0] != "ehr_table":  # whose cohort has no limits of age
+            youngest = max(youngest, cohort.min_age)
         oldest = oldest if ages.max() >= _TOP_CODED else min(oldest, int(ages.max()) // 5 * 5 + 4)
     own = [name for name in features.columns if name not in COMMON] or list(features.columns)
     return {
@@ -89,7 +93,7 @@ def _described(step: Step, features: Features, source: str) -> dict[str, tuple[K
     """Each input's title and unit as most records have them; a rarer one could be anyone's text."""
     with records_of(step.tables, source) as db:
         titles = db.execute(f"""
-            SELECT {INPUT_NAME}, concat_ws(', ', name, unit) FROM observations GROUP BY ALL
+            SELECT {INPUT_NAME}, concat_ws(', ', name, {UNIT}) FROM observations GROUP BY ALL
             HAVING count(DISTINCT patient_id) * 25 >= {len(features.ids)}
                AND count(DISTINCT patient_id) >= 11
             ORDER BY count(*), 2""").fetchall()

@@ -1,6 +1,7 @@
 """Who `phflow predict` scores, as of when, and with which inputs."""
 
 import json
+from typing import Any
 
 import pandas as pd
 
@@ -17,18 +18,26 @@ from pipelines.storage import sql
 def build_request(ask: Ask) -> pd.DataFrame:
     trained = json.loads(ask.tags["cohort"])
     settings = Cohort.model_validate(trained["settings"])
-    types = {
+    kinds = {
         name: kind for name, kind in ask.inputs().items() if name not in ("patient_id", *FIXED)
     }
     with sql.connect(ask.tables.home) as db:
         source = _view_records(db, ask, trained["source"])
-        as_of = ask.params.pop("as_of", None)
-        index = _eligible(_index(db, source, settings, as_of, ask.files is None), source, trained)
-        inputs = gather_inputs(db, source, index, settings).read_pandas()
-    columns = {name: "text" if kind == "string" else "number" for name, kind in types.items()}
-    rows = widen(inputs, index["patient_id"], columns)
-    _require_inputs(rows, list(types), source, trained)
-    return rows
+        index = _index(db, source, settings, ask.params.pop("as_of", None), ask.files is None)
+        inputs = gather_inputs(db, source, index, settings, trained["units"]).read_pandas()
+    rows = widen(inputs, index["patient_id"], kinds)
+    _require_inputs(rows, list(kinds), source, trained)
+    youngest, oldest = trained["ages"]
+    outside = ~index["age"].between(youngest, oldest)
+    if source == "ehr_table":  # an age is an input like any other, and may be unknown
+        age = rows["age"] if kinds.get("age", "text") != "text" else index["age"]
+        outside = (age < youngest) | (age > oldest)
+    left_out = {
+        "who have died": index["dead"],
+        f"not known to be aged {youngest} to {oldest}": outside,
+        "with no input at all": rows[[*kinds, "text"]].isna().all(axis=1),
+    }
+    return _without(rows, left_out)
 
 
 def _view_records(db: sql.Connection, ask: Ask, trained_on: str) -> str:
@@ -80,23 +89,18 @@ def _day(db: sql.Connection, as_of: str | None) -> pd.Timestamp:
     return pd.Timestamp(sql.one_row(db, newest)[0] or "today").normalize() + pd.Timedelta(days=1)
 
 
-def _eligible(index: pd.DataFrame, source: str, trained: dict[str, list[int]]) -> pd.DataFrame:
-    youngest, oldest = trained["ages"]
-    outside = ~index["age"].between(youngest, oldest) & ~index["dead"] & (source != "ehr_table")
-    reasons = {
-        "who have died": index["dead"],
-        f"not known to be aged {youngest} to {oldest}": outside,
-    }
-    for reason, left_out in reasons.items():
-        if left_out.any():
-            log.warning("Left out %s patient(s) %s.", f"{left_out.sum():,}", reason)
-    if (index["dead"] | outside).all():
+def _without(rows: pd.DataFrame, left_out: dict[str, pd.Series]) -> pd.DataFrame:
+    for reason, applies in left_out.items():
+        if count := (own := applies[rows.index]).sum():
+            log.warning("Left out %s patient(s) %s.", f"{count:,}", reason)
+        rows = rows[~own]
+    if rows.empty:
         raise InputError("No patient is left to score.")
-    return index[~(index["dead"] | outside)]
+    return rows.reset_index(drop=True)
 
 
 def _require_inputs(
-    rows: pd.DataFrame, inputs: list[str], source: str, trained: dict[str, str]
+    rows: pd.DataFrame, inputs: list[str], source: str, trained: dict[str, Any]
 ) -> None:
     """Imputation would give a number for anyone, however little it rested on.
 
@@ -111,6 +115,11 @@ def _require_inputs(
         raise InputError(
             f"This {source} data lacks most of the model's inputs: {len(absent)} of {len(own)} "
             f"({listed}). The model was trained on {trained['source']}."
+            + (
+                ""
+                if source in ONE_VISIT
+                else " Only records in the look-back before the date count."
+            )
         )
     if absent:
         log.warning("No patient has %s; the model does without.", listed)

@@ -94,6 +94,9 @@ def _result(board: pd.DataFrame, folds: int) -> Result:
             "better_than_chance": Check(
                 passed=own["auroc"] - own["auroc_margin"] > 0.5, description=area
             ),
+            "plausible": Check(
+                passed=own["auroc"] < 0.97, description=f"{area}; over 0.97, look for a leak"
+            ),
             "calibrated": Check(
                 passed=own["ece"] <= 0.02 + by_chance,
                 description=f"calibration error {own['ece']:.3f}",

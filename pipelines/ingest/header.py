@@ -1,7 +1,7 @@
 """Finding a table's header among title rows, however its names are spelt."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -39,6 +39,8 @@ class Layout:
     may_be_empty: bool = False
     others: bool = False
     """Also read every other column that has a heading, as `OTHER` + that heading in snake case."""
+    stays_text: Callable[[str], bool] = lambda name: False
+    """Picks other columns that are not to be read as numbers (no cell of them is a fault)."""
 
     def spellings(self, column: str) -> list[str]:
         return [*self.headings.get(column, ()), column]

@@ -4,8 +4,11 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from pydantic import BaseModel
 
 from data_contracts.errors import InputError
 from data_contracts.journal import LOADS, QUARANTINE
@@ -45,9 +48,15 @@ class Loader:
     def read(self, db: sql.Connection, path: Path) -> list[Admitted]:
         """Read and check files, storing nothing."""
         own = self.settings.source(self.source.name)
-        encoding, options = own.encoding or self.source.encoding, self.source.options(self.settings)
         reading = Reading(
-            path, db, encoding, own.decimal, own.dates, options, self.source.restricted
+            path,
+            db,
+            own.encoding or self.source.encoding,
+            own.decimal,
+            own.dates,
+            self.source.options(self.settings),
+            self.source.restricted,
+            self.tables.query,
         )
         return admit(db, self.source.read(reading))
 
@@ -124,8 +133,9 @@ class Loader:
     def _earlier(self, facts: Record) -> list[Record]:
         """The loads that an arrival must differ from to count as new.
 
-        An inbox file applies once. An origin applies when it has changed. What is asked for by
-        name applies unless it is the very last thing loaded, and was read the same way.
+        An inbox file applies once, and an origin when it has changed; both apply again if the
+        settings for reading them change. What is asked for by name applies unless it is the very
+        last thing loaded, by the same settings and code.
         """
         if not any(self.tables.contents(table).rows for table in self.source.tables):
             return []
@@ -133,10 +143,19 @@ class Loader:
         if facts["route"] == "once":
             return [load for load in loads[-1:] if load["reader"] == facts["reader"]]
         same_route = [load for load in loads if load["route"] == facts["route"]]
-        return same_route if facts["route"] == "inbox" else same_route[-1:]
+        settings = facts["reader"].partition("-")[0]
+        compared = same_route if facts["route"] == "inbox" else same_route[-1:]
+        # Settings that come back after others have been used must be applied again too.
+        return [*takewhile(lambda load: load["reader"].startswith(settings), compared[::-1])][::-1]
 
     def _reader_hash(self) -> str:
+        """A hash of the settings, a dash, and a hash of the code."""
+        own = self.settings.source(self.source.name)
+        spelling = own.model_dump(include={"encoding", "decimal", "dates"}, exclude_defaults=True)
+        options = self.source.options(self.settings)
+        chosen = (
+            options.model_dump(exclude_defaults=True) if isinstance(options, BaseModel) else options
+        )
         package = "/".join(self.source.read.__module__.split(".")[:2])
         code = hash_code("data_contracts", "pipelines/ingest", package)
-        own = self.settings.source(self.source.name).model_dump()
-        return hash_value([code, own, self.source.options(self.settings)])[:16]
+        return f"{hash_value([spelling, chosen])[:8]}-{code[:8]}"

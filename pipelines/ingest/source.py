@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from data_contracts.contract import Contract
+from pipelines.storage.tables import select
 
 if TYPE_CHECKING:
     from pipelines.ingest.http import Http
@@ -27,6 +28,8 @@ class Reading:
     options: Any = None
     """What the source's `options` picked from the settings."""
     restricted: bool = False
+    stored: Callable[[Contract], str] = lambda contract: select(contract, [])
+    """A query for a table's rows as they now stand, for a reader that states deletions."""
 
 
 class Part(NamedTuple):

@@ -93,22 +93,28 @@ def _stage(db: sql.Connection, layout: Layout, batches: Iterable[pa.Table]) -> t
     _drop_filler(
         db, table, replace(layout, contract=replace(contract, columns=(*columns.values(),)))
     )
-    others = (_settle_kind(db, table, c) for name, c in columns.items() if name.startswith(OTHER))
+    others = (
+        column if layout.stays_text(name.removeprefix(OTHER)) else _settle_kind(db, table, column)
+        for name, column in columns.items()
+        if name.startswith(OTHER)
+    )
     return table, replace(contract, columns=(*contract.columns, *others))
 
 
 def _settle_kind(db: sql.Connection, table: str, column: Column) -> Column:
     """A column of nine tenths numbers is one of numbers, and its other cells are faults.
 
-    Only there does a word such as `none` mean that the value is missing.
+    Only there does a word such as `none` mean missing, and do `$5` and a lab's `<5` mean 5.
     """
     name, number = sql.name(column.name), replace(column, kind="number")
     missing = f"lower({name}) IN ({', '.join(map(sql.text, MISSING))})"
-    counts = f"count({number_sql(number, '.')}), count({name}) FILTER (NOT {missing})"
-    numbers, filled = sql.one_row(db, f"SELECT {counts} FROM {table}")
+    bare = f"""CASE WHEN {name}[1] IN ('$', '£') THEN replace({name}[2:], ',', '')
+                    WHEN NOT {missing} THEN trim({name}, '€<>≤≥=% ') END"""
+    counts = f"count({number_sql(number, '.')}), count({name})"
+    numbers, filled = sql.one_row(db, f"SELECT {counts} FROM (SELECT {bare} {name} FROM {table})")
     if not numbers or numbers < 0.9 * filled:
         return column
-    db.execute(f"UPDATE {table} SET {name} = NULL WHERE {missing}")
+    db.execute(f"UPDATE {table} SET {name} = {bare}")
     return number
 
 

@@ -15,6 +15,7 @@ from pipelines.orchestration.steps import TRAINING_POOL, job_name
 from pipelines.progress import log
 from pipelines.settings import load_settings
 
+_INTERRUPTED = "Interrupted. The next refresh goes on from here."
 _TAGS = {"phflow/command": "refresh"}
 
 
@@ -60,6 +61,8 @@ def refresh(
                 tags=_TAGS,
             )
             outcomes.append(_outcome(domain, result))
+            if _INTERRUPTED in outcomes[-1].errors:
+                break
     return outcomes
 
 
@@ -105,6 +108,8 @@ def _errors(result: dg.ExecuteInProcessResult) -> Iterator[str]:
         failure = event.step_failure_data
         if failure.user_failure_data and failure.user_failure_data.description:
             yield failure.user_failure_data.description
+        elif failure.error and failure.error.cls_name == "DagsterExecutionInterruptedError":
+            yield _INTERRUPTED
         elif failure.error:
             cause = (failure.error.cause or failure.error).message.strip()
             yield f"{event.step_key} failed: {cause}\nSee run {result.run_id} in the UI."

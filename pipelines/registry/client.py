@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from data_contracts.errors import InputError
 from pipelines.home import Home
+from pipelines.ingest.locations import public
 from pipelines.registry.address import is_served, team_server, tracking_uri
 from pipelines.registry.local_store import artifact_root, follow_move, read_aliases
 from pipelines.settings import Settings, flatten
@@ -50,10 +51,20 @@ class Registry:
     @cached_property
     def client(self) -> MlflowClient:
         from mlflow import MlflowClient
+        from mlflow.exceptions import MlflowException
 
         with self.home.lock("mlflow"):
             follow_move(self.home)
-            return MlflowClient(self.uri, self.uri)
+            client = MlflowClient(self.uri, self.uri)
+        try:
+            if is_served(self.uri):
+                client.search_experiments(max_results=1)
+        except MlflowException as error:
+            raise InputError(
+                f"The MLflow server at {public(self.uri)} cannot be reached, or refuses us "
+                f"({error.error_code}). Check MLFLOW_TRACKING_URI and its credentials."
+            ) from None
+        return client
 
     @contextmanager
     def run(
@@ -132,8 +143,7 @@ class Registry:
             file = mlflow.artifacts.download_artifacts(
                 f"{uri}/MLmodel", dst_path=scratch, tracking_uri=self.uri
             )
-            columns = Model.load(file).get_input_schema().to_dict()
-        return {column["name"]: column["type"] for column in columns}
+            return dict(Model.load(file).metadata["kinds"])
 
     def _exists(self, name: str) -> bool:
         return bool(self.client.search_registered_models(f"name = '{name}'"))

@@ -104,7 +104,9 @@ def _register(step: Step, contest: Contest, name: str, candidate: str, model: Mo
         "table_versions": json.dumps({table.name: step.tables.version(table) for table in tables}),
         "phflow_version": version("phflow"),
         "code": hash_code(*MODEL_CODE),
-        "signature": hash_value([signature(model).to_dict(), contest.task])[:16],
+        "signature": hash_value(
+            [signature(model).to_dict(), model.request.schema.types, contest.task]
+        )[:16],
         "fingerprint": step.fingerprint,
     }
     card = model_card(name, model, contest.about(candidate), step.settings.synthetic)

@@ -12,7 +12,7 @@ from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import AnyType
 
 from data_contracts.contract import Column
-from phmodels.serving import Model
+from phmodels.serving import Model, answer
 from pipelines.hashing import MODEL_CODE, code_files
 
 REQUIREMENTS = ("mlflow", "numpy", "pandas", "pyarrow", "pydantic")
@@ -28,10 +28,8 @@ _PARAM_TYPES = {bool: "boolean", int: "long", float: "double", str: "string"}
 
 def signature(model: Model) -> ModelSignature:
     def request(column: Column) -> ColSpec:
-        # pandas holds whole numbers as int64, or as float64 once one is missing, and no MLflow
-        # type takes both. `answer` converts such a column.
-        if column.kind == "integer" and not model.request.is_required(column):
-            return ColSpec(AnyType(), column.name, required=False)
+        if model.request.is_converted(column):
+            return ColSpec(AnyType(), column.name, required=model.request.is_required(column))
         return ColSpec(_COLUMN_TYPES[column.kind], column.name)
 
     params = [ParamSpec(name, _PARAM_TYPES[type(v)], v) for name, v in model.params.items()]
@@ -45,6 +43,7 @@ def signature(model: Model) -> ModelSignature:
 def package(model: Model, card: str, scratch: Path) -> Path:
     """Write the model's MLflow folder within `scratch`."""
     state, code, folder = scratch / "model", scratch / "code", scratch / "packaged"
+    answer(model, model.example(), None)  # a model that cannot answer is not registered
     state.mkdir()
     model.save(state)
     entry = {"module": type(model).__module__, "class": type(model).__name__}
@@ -64,6 +63,7 @@ def package(model: Model, card: str, scratch: Path) -> Path:
             signature=signature(model),
             input_example=model.example(),
             pip_requirements=pins,
+            metadata={"kinds": [[column.name, column.kind] for column in model.request.columns]},
         )
     (folder / "model_card.md").write_text(card, "utf-8")
     return folder

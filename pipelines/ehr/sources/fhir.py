@@ -25,7 +25,7 @@ _TEXTS = "id patient encounter time end code name text value unit site drug alia
 _STAGED = pa.schema(
     [
         *((name, pa.string()) for name in _TEXTS.split()),
-        *((name, pa.bool_()) for name in ("withdrawn", "deceased", "hispanic")),
+        *((name, pa.bool_()) for name in ("withdrawn", "deceased", "hispanic", "typed")),
         ("identifiers", pa.list_(pa.string())),
         ("_row", pa.int32()),
     ]
@@ -50,7 +50,9 @@ def read(reading: Reading) -> Iterator[Part]:
     for contract, table in zip(ehr.RECORDS, _TABLES, strict=True):
         if table in stage.filled:
             query = _QUERIES[table]
-            yield part("fhir", contract, "", masked(db, query) if table == "notes" else query)
+            if table in _FREE_TEXT:
+                query = masked(db, query, _FREE_TEXT[table])
+            yield part("fhir", contract, "", query)
 
 
 class _Stage:
@@ -153,6 +155,12 @@ def _records(table: str, identifier: str, columns: str, joins: str = "", fault: 
               FROM fhir_{table} r {links}) r {joins}"""
 
 
+_IDENTIFIERS = """LEFT JOIN (
+    SELECT id, flatten(list(identifiers)) AS identifiers FROM fhir_patients GROUP BY id
+) p ON r.patient_id = p.id"""
+# A vocabulary's title is safe, and masking it would cost Mr Parkinson his disease.
+_IF_TYPED = "CASE WHEN r.typed THEN p.identifiers END AS identifiers"
+_FREE_TEXT = {"notes": "text", "conditions": "name", "medications": "name"}
 _QUERIES = {
     "patients": f"""
         SELECT id AS patient_id, {_clock("time")} AS birth_date, deceased,
@@ -162,18 +170,22 @@ _QUERIES = {
                     ELSE _problem END AS _problem
         FROM fhir_patients""",
     "encounters": _records("encounters", "encounter_id", "code AS kind, site"),
-    "conditions": _records("conditions", "condition_id", "encounter_id, code, name"),
+    "conditions": _records(
+        "conditions", "condition_id", f"encounter_id, code, name, {_IF_TYPED}", _IDENTIFIERS
+    ),
     "medications": _records(
         "medications",
         "medication_id",
         "encounter_id, coalesce(r.code, d.code) AS code, coalesce(d.name, r.name) AS name, "
-        "r.text AS reason_codes",
-        "LEFT JOIN (SELECT DISTINCT ON (id) id, code, name FROM fhir_drugs) d ON drug_id = d.id",
+        f"r.text AS reason_codes, {_IF_TYPED}",
+        "LEFT JOIN (SELECT DISTINCT ON (id) id, code, name FROM fhir_drugs) d ON drug_id = d.id "
+        + _IDENTIFIERS,
     ),
     "observations": _records(
         "observations",
         "observation_id",
-        "encounter_id, code, name, try_cast(r.value AS DOUBLE) AS value, text AS category, unit",
+        "encounter_id, code, CASE WHEN NOT typed THEN name END AS name, "
+        "try_cast(r.value AS DOUBLE) AS value, text AS category, unit",
         fault="WHEN r.value IS NOT NULL AND isfinite(try_cast(r.value AS DOUBLE)) IS NOT TRUE "
         "THEN 'value is not a number'",
     ),
@@ -182,8 +194,7 @@ _QUERIES = {
         "notes",
         "note_id",
         "encounter_id, CASE WHEN p.id IS NOT NULL THEN r.text END AS text, p.identifiers",
-        "LEFT JOIN (SELECT id, flatten(list(identifiers)) AS identifiers FROM fhir_patients "
-        "GROUP BY id) p ON r.patient_id = p.id",
+        _IDENTIFIERS,
         fault="WHEN p.id IS NULL THEN 'the note came without its Patient, so cannot be masked'",
     )
     + " WHERE trim(r.text, E' \\n\\r\\t') IS DISTINCT FROM ''",

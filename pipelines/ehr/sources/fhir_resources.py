@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from pipelines.ehr.codes import IDENTIFYING
+from pipelines.ehr.codes import IDENTIFYING, PLAIN_NAMES
 
 Resource = dict[str, Any]
 Rows = Iterator[tuple[str, dict[str, Any]]]
@@ -49,12 +49,22 @@ def _dig(node: Any, *path: str | int) -> Any:
     return node
 
 
-def _concept(concept: Resource | None) -> dict[str, str | None]:
-    """A code and its title, from a standard vocabulary where the concept has one."""
+def _concept(concept: Resource | None) -> dict[str, Any]:
+    """A code and its title: one that phflow knows, else one of a standard vocabulary."""
     codings = _dig(concept, "coding") or [{}]
-    standard = (c for word in _PREFERRED for c in codings if word in c.get("system", ""))
-    coding = codings[0] if len(codings) == 1 else next(standard, codings[0])
-    return {"code": coding.get("code"), "name": coding.get("display") or _dig(concept, "text")}
+    coding = codings[0]
+    if len(codings) > 1:
+        known = [own for own in codings if own.get("code") in PLAIN_NAMES]
+        standard = [c for word in _PREFERRED for c in codings if word in c.get("system", "")]
+        coding = (known or standard or codings)[0]
+    title = coding.get("display")
+    return {"code": coding.get("code"), "name": title or _dig(concept, "text"), "typed": not title}
+
+
+def _codes(*concepts: Resource | None) -> str | None:
+    """Every code of a diagnosis, since an outcome may be given in SNOMED or in ICD-10."""
+    codings = (coding for concept in concepts for coding in _dig(concept, "coding") or ())
+    return " ".join(coding["code"] for coding in codings if coding.get("code")) or None
 
 
 def _is_withdrawn(resource: Resource) -> bool:
@@ -113,7 +123,10 @@ def _condition(resource: Resource) -> Rows:
     # An onset can be written in long afterwards, so what counts is when it was recorded.
     time = resource.get("recordedDate") or resource.get("onsetDateTime")
     time = time or _dig(resource, "onsetPeriod", "start")
-    yield "conditions", _concept(resource.get("code")) | {"time": time}
+    yield (
+        "conditions",
+        _concept(resource.get("code")) | {"time": time, "code": _codes(resource.get("code"))},
+    )
 
 
 def _drug(resource: Resource) -> Rows:
@@ -125,11 +138,11 @@ def _medication(resource: Resource) -> Rows:
     contained = {f"#{own.get('id')}": own.get("code") for own in resource.get("contained", ())}
     concept = resource.get("medicationCodeableConcept") or contained.get(reference.get("reference"))
     row = _concept(concept or {"text": reference.get("display")})
-    reasons = (_concept(reason)["code"] for reason in resource.get("reasonCode", ()))
     row |= {
         "time": resource.get("authoredOn") or resource.get("dateAsserted") or _effective(resource),
         "drug": reference.get("reference"),
-        "text": " ".join(filter(None, reasons)) or None,
+        "text": _codes(*resource.get("reasonCode", ())),
+        "suffix": resource["resourceType"].removeprefix("Medication").removeprefix("Request"),
         "encounter": _dig(resource.get("encounter") or resource.get("context"), "reference"),
     }
     yield "medications", row

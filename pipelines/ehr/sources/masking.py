@@ -41,15 +41,15 @@ def mask(text: str, identifiers: Iterable[str | None]) -> str:
     return _SHAPES.sub(MASK, _EMAIL.sub(MASK, text) if "@" in text else text)
 
 
-def masked(db: sql.Connection, notes: str) -> str:
-    """Given a query with `text` and a list of `identifiers`, a query with the text masked."""
+def masked(db: sql.Connection, notes: str, column: str = "text") -> str:
+    """Given a query with a list of `identifiers`, a query with `column` masked."""
     table = f"masked_{uuid.uuid4().hex}"
     db.execute(f"CREATE TABLE {table} AS SELECT * EXCLUDE identifiers FROM ({notes}) LIMIT 0")
     with db.cursor() as reader:
         for batch in reader.sql(notes).to_arrow_reader(4096):
-            pairs = zip(batch["text"].to_pylist(), batch["identifiers"].to_pylist(), strict=True)
+            pairs = zip(batch[column].to_pylist(), batch["identifiers"].to_pylist(), strict=True)
             texts = pa.array([text and mask(text, own or ()) for text, own in pairs], pa.string())
-            rows = batch.drop_columns(["text", "identifiers"]).append_column("text", texts)
+            rows = batch.drop_columns([column, "identifiers"]).append_column(column, texts)
             db.register("batch", pa.Table.from_batches([rows]))
             db.execute(f"INSERT INTO {table} BY NAME FROM batch")
             db.unregister("batch")

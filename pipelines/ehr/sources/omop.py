@@ -123,7 +123,10 @@ def _coded(prefix: str) -> str:
     own = f"nullif(regexp_extract({prefix}_source_value, '^[A-Z]?\\d[\\w.-]{{0,17}}$'), '')"
     known = _case(f"{prefix}_concept_id", _SCREENS)
     unnamed = f"'omop-' || nullif({prefix}_concept_id, '0')"
-    return f"coalesce(c.concept_code, {known}, {own}, {unnamed}) AS code, c.concept_name AS name"
+    code = f"coalesce(c.concept_code, {known}, {own}, {unnamed})"
+    if prefix == "condition":  # the source's ICD-10 code stays beside the standard one
+        code = f"nullif(concat_ws(' ', {code}, nullif({own}, {code})), '')"
+    return f"{code} AS code, c.concept_name AS name"
 
 
 def _results(table: str) -> str:

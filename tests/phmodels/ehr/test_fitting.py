@@ -6,6 +6,7 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
+from data_contracts.errors import InputError
 from phmodels.ehr.candidates import CANDIDATES
 from phmodels.ehr.design import Featurizer, Patients
 from phmodels.ehr.fitting import fit_candidates, soften
@@ -63,7 +64,7 @@ def test_every_learner_learns_and_notes_add_to_it(cohort, fitted):
     for name in ("logistic-tfidf", "fusion"):
         assert found[name]["auroc"] > found["logistic"]["auroc"] + 0.05
         assert found[name]["ece"] < 0.04
-        assert found[name]["recall"] == pytest.approx(0.7, abs=0.07)
+        assert found[name]["recall"] == pytest.approx(0.7, abs=0.1)  # three standard errors
 
 
 def test_the_modality_weights_are_learned(fitted):
@@ -126,3 +127,31 @@ def test_calibration_error_by_hand_and_small_groups_are_left_out():
     )
     rows = pd.concat([rows.assign(group="shown"), rows[1:].assign(group="small")]).assign(flag=True)
     assert scores_by(rows, "group")["ece"].to_dict() == {"shown": pytest.approx(0.15)}
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [{}, {"medications": [1.0, 4.0], "age": ["young", "old"], "smoker": ["Yes", "No"]}],
+    ids=["notes alone", "familiar names, other kinds"],
+)
+def test_any_columns_make_a_model_that_answers_plain_pandas(cohort, columns):
+    rows = cohort[0][:300][["patient_id", "already_diagnosed", "text"]]
+    rows = rows.assign(**{name: pair * 150 for name, pair in columns.items()})
+    patients = Patients(rows, [stems(t).split() for t in rows["text"]], np.zeros((300, 0)))
+    featurizer = Featurizer.fit(patients, Text(topics=2))
+    data = replace(cohort[2][np.arange(300)], design=featurizer.transform(patients))
+    kinds = {
+        n: ("text" if isinstance(pair[0], str) else "number", "") for n, pair in columns.items()
+    }
+    classifier = fit_candidates(CANDIDATES, data, LEARNING)["ensemble"]
+    model = EhrModel(kinds, featurizer, classifier, LEARNING, None)
+    assert len(answer(model, model.example(), None)) == 1
+    expected, plain = (
+        answer(model, rows, None),
+        rows.assign(patient_id=range(300), already_diagnosed=0),
+    )
+    if columns:
+        plain = plain.assign(medications=[1, 4] * 150, smoker=["Y", "n"] * 150)
+        with pytest.raises(InputError, match="Most values of smoker are unknown"):
+            answer(model, rows.assign(smoker="daily"), None)
+    pd.testing.assert_frame_equal(answer(model, plain, None).iloc[:, :4], expected.iloc[:, :4])

@@ -4,7 +4,8 @@ import pytest
 from phmodels.ehr.settings import Cohort
 from pipelines.ehr.codes import GAD7, PHQ2, PHQ9
 from pipelines.ehr.cohort import choose_cohort, records_of, shortfall
-from pipelines.ehr.inputs import gather_inputs
+from pipelines.ehr.inputs import INPUT_NAME, gather_inputs
+from pipelines.ehr.units import usual_units
 from tests.pipelines.ehr.records import diagnosis, load, measure, note, patient, visit
 
 DAY = "2021-06-10T22:30:00-05:00"
@@ -21,6 +22,7 @@ def test_outcomes_from_questionnaires(home):
         "short negative": [(PHQ2, 2)],
         "short positive alone": [(PHQ2, 5)],
         "unscreened": [("8867-4", 70)],
+        "refused": [(PHQ9, 99)],
         "child": [(PHQ9, 20)],
     }
     people = [patient(who, "2003-06-11" if who == "child" else "2003-06-10") for who in screened]
@@ -73,7 +75,7 @@ def test_nothing_from_the_index_date_on_is_an_input(home):
         tables = load(home, resources)
         cohort = choose_cohort(tables, Cohort())[0]
         with records_of(tables, "fhir") as db:
-            rows = gather_inputs(db, "fhir", cohort, Cohort()).read_all().to_pylist()
+            rows = gather_inputs(db, "fhir", cohort, Cohort(), {}).read_all().to_pylist()
         assert cohort["index_date"].tolist() == [pd.Timestamp("2021-06-10")]
         assert {row["input"]: row["category"] or row["value"] for row in rows} == {
             "age": 40,
@@ -92,7 +94,26 @@ def test_nothing_from_the_index_date_on_is_an_input(home):
 
 @pytest.mark.parametrize(
     ("positives", "negatives", "message"),
-    [(30, 30, "60 patients have"), (0, 500, "one class"), (5, 500, "fewer than 22 positive")],
+    [
+        (30, 30, "60 patients have"),
+        (0, 0, "no patient has"),
+        (0, 500, "one class"),
+        (5, 500, "fewer than 22 positive"),
+    ],
 )
 def test_a_cohort_that_cannot_be_trained_on_is_explained(positives, negatives, message):
     assert message in shortfall(pd.DataFrame({"label": [True] * positives + [False] * negatives}))
+
+
+def test_an_input_has_one_unit(home):
+    resources = []
+    for who, value, unit in (("a", 70, "kg"), ("b", 154.3, "[lb_av]"), ("c", 11, "stone")):
+        weight = measure(who, "29463-7", value, "2021-01-01")
+        weight["valueQuantity"]["unit"] = unit
+        resources += [patient(who), weight, measure(who, PHQ9, 1, DAY)]
+    tables = load(home, resources)
+    with records_of(tables, "fhir") as db:
+        cohort, units = choose_cohort(tables, Cohort())[0], usual_units(db, INPUT_NAME)
+        rows = gather_inputs(db, "fhir", cohort, Cohort(), units).read_pandas()
+    weights = rows[rows["input"] == "weight"].set_index("patient_id")["value"]
+    assert weights.to_dict() == pytest.approx({"a": 70, "b": 70}, abs=0.02)

@@ -120,3 +120,17 @@ def test_the_real_bundles_agree_with_syntheas_own_tables(home):
     assert pairs(found, "encounter_id", "code") == pairs(expected, "ENCOUNTER", "CODE")
     # Synthea's FHIR files have five significant digits.
     assert list(found["value"]) == pytest.approx(list(expected["VALUE"].astype(float)), rel=1e-4)
+
+
+def test_every_code_of_a_diagnosis_is_kept_and_a_typed_title_is_masked(home, tmp_path):
+    codings = [
+        {"system": "snomed", "code": "36923009", "display": "Ada syndrome"},
+        {"code": "F32.9"},
+    ]
+    resources = [ADA, record("Condition", "a", "1", code={"coding": codings})]
+    resources.append(record("Condition", "a", "2", code={"text": "Ada fell"}))
+    resources += [record(f"Medication{kind}", "a", "1") for kind in ("Request", "Statement")]
+    tables, _ = read_source(FHIR, home, write_ndjson(tmp_path / "c.ndjson", resources))
+    assert tables["ehr_conditions"]["code"][0] == "36923009 F32.9"
+    assert tables["ehr_conditions"]["name"].tolist() == ["Ada syndrome", "[redacted] fell"]
+    assert len(tables["ehr_medications"]) == 2

@@ -85,3 +85,29 @@ def test_bad_input_is_explained_without_its_values(home, tmp_path, rows, message
         read_source(TABLE, home, tmp_path / "Ada.csv")
     assert "Ada" not in str(error.value)
     assert "007" not in str(error.value)
+
+
+def test_a_file_without_labels_only_adds_and_a_new_setting_rereads_the_inbox(home):
+    inbox = home.inbox("ehr_table", "default")
+    ROWS[["Patient ID", "Text", "Label"]].assign(leak=1).to_csv(inbox / "a.csv", index=False)
+    (inbox / "b.csv").write_text("patient_id,hba1c\n007,6\n")
+    loader(TABLE, home).refresh()
+    assert len(Tables(home).read(NOTES)) == 1
+    assert len(cells(Tables(home).read(OBSERVATIONS))) == 5
+    ignoring = loader(TABLE, home, ehr={"columns": {"ignore": ["Leak"]}})
+    assert ignoring.refresh()
+    assert cells(Tables(home).read(OBSERVATIONS)) == {
+        "007/label": 1,
+        "008/label": 0,
+        "007/hba1c": 6,
+    }
+    assert ignoring.refresh() == []
+
+
+def test_money_and_lab_limits_are_numbers_and_identifiers_are_never_faults(home, tmp_path):
+    rows = pd.DataFrame({"patient_id": range(60), "income": [f"${1000 + n:,}" for n in range(60)]})
+    rows = rows.assign(crp=["<5"] + ["7"] * 59, zip=["43210-1234"] + ["43210"] * 59, is_mobile=1)
+    rows.assign(pt_name="Ada", nhs_number=1234567).to_csv(tmp_path / "rows.csv", index=False)
+    tables, bad = read_source(TABLE, home, tmp_path / "rows.csv")
+    first = cells(tables["ehr_observations"].query("patient_id == '0'"))
+    assert (first, bad) == ({"0/income": 1000, "0/crp": 5, "0/is_mobile": 1}, [])
