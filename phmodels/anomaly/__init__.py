@@ -1,0 +1,1 @@
+"""Anomaly detection on streams: the LSTM + transformer detector and its baselines."""

@@ -1,0 +1,97 @@
+"""Made-up normal streams, and anomalies to inject into any stream."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from scipy.signal import lfilter
+
+from phmodels.anomaly.series import DAY, HOUR, WEEK, YEAR, Floats, Series
+
+CADENCES = ((300, 5000), (WEEK, 210), (1800, 2000), (WEEK, 210), (HOUR, 1500), (DAY, 500))
+"""Seconds between readings, and the number of readings."""
+KINDS = ("spike", "shift", "outbreak", "stall")
+
+
+class Anomaly(NamedTuple):
+    kind: str
+    start: int
+    stop: int
+
+
+def normal_streams(count: int, random: Generator) -> list[Series]:
+    return [normal_stream(*CADENCES[at % len(CADENCES)], random) for at in range(count)]
+
+
+def normal_stream(step: int, length: int, random: Generator) -> Series:
+    """Counts or a sensor's readings, with seasons, slow drift, and noise that may be bursty."""
+    times = step * (np.arange(length) + random.integers(10_000)).astype(float)
+    season = _season(times, step, random) * random.choice([0, 0.3, 1]) * random.uniform(0.3, 1)
+    drift = _wander(length, 10 ** random.uniform(0.3, 2.3), random)
+    if random.random() < (0.8 if step >= DAY else 0.45):
+        rate = 10 ** (random.uniform(-1, 1.3) if step == WEEK else random.uniform(-0.5, 3))
+        log_rate = 0.7 * season + drift * random.uniform(0, 0.3)
+        if step < DAY and random.random() < 0.5:
+            bursts = random.exponential(0.7, length) * (random.random(length) < 0.02)
+            log_rate += lfilter([1], [1, -random.uniform(0.3, 0.85)], bursts)
+        clumping = 10 ** random.uniform(0.3, 2.5)
+        rates = rate * np.exp(log_rate) * random.gamma(clumping, 1 / clumping, length)
+        return Series(times, random.poisson(rates).astype(float))
+    noise = random.standard_t(random.choice([3, 6, 30]), length) * 10 ** random.uniform(-1.5, 0)
+    return Series(times, 20 + season + drift * 10 ** random.uniform(-1.3, 0) + noise)
+
+
+def _season(times: Floats, step: int, random: Generator) -> Floats:
+    def cycle(period: int, harmonics: int) -> Floats:
+        orders = np.arange(1, harmonics + 1)
+        angles = 2 * np.pi * (times[:, None] * orders / period + random.random(harmonics))
+        return np.sin(angles) @ (random.uniform(0.3, 1, harmonics) / orders)
+
+    weekend = times // DAY % 7 < 2
+    if step >= DAY:
+        return 0.6 * cycle(YEAR, 2) + (step == DAY) * weekend * random.normal(0, 0.7)
+    weekday = cycle(DAY, 4)
+    return weekday + weekend * random.choice([0, 0.7]) * (cycle(DAY, 3) - weekday - 0.5)
+
+
+def _wander(length: int, persistence: float, random: Generator) -> Floats:
+    keep = np.exp(-1 / persistence)
+    shocks = random.normal(size=length)
+    shocks[1:] *= np.sqrt(1 - keep**2)
+    return np.asarray(lfilter([1], [1, -keep], shocks))
+
+
+def inject(
+    series: Series, first: int, spacing: int, random: Generator
+) -> tuple[Series, list[Anomaly]]:
+    """Add an anomaly to each stretch of about `spacing` readings from `first` on."""
+    values, count = series.values.copy(), len(series.values)
+    counts = bool((values % 1 == 0).all() and values.min() >= 0)
+    middle = np.median(values)
+    extreme = max(np.quantile(np.abs(values - middle), 0.995), 2 * counts, 1e-3 * abs(middle), 1e-9)
+    edges = np.linspace(first, count, max(1, round((count - first) / spacing)) + 1).astype(int)
+    anomalies = []
+    for low, high in zip(edges, edges[1:], strict=False):
+        kind = str(random.choice(KINDS))
+        longest = 3 if kind == "spike" else int(np.clip(count // 10, 4, 80))
+        length = min(int(random.integers(longest // 4, longest)) + 1, high - low)
+        start = int(random.integers(low, high - length + 1))
+        span = slice(start, start + length)
+        if kind == "stall" and np.abs(values[span] - middle).mean() < max(extreme / 3, 3 * counts):
+            kind = "outbreak"  # a stream that is flat anyway cannot be seen to stall
+        falls = kind != "outbreak" and random.random() < 0.4 and (not counts or middle > extreme / 2)
+        size = extreme * random.uniform(0.6, 2) * (-1 if falls else 1)
+        bell = np.sin(np.pi * (np.arange(length) + 0.5) / length)
+        flat = np.ones(length)
+        change = {
+            "spike": 1.5 * size * flat,
+            "shift": 0.7 * size * flat,
+            "outbreak": size * bell,
+            "stall": middle - values[span],
+        }[kind]
+        if counts:
+            extra = random.poisson(change.clip(0, 1e15)) + change.clip(max=0).round()
+            change = np.maximum(extra, -values[span])
+        values[span] += change
+        anomalies.append(Anomaly(kind, span.start, span.stop))
+    return Series(series.times, values), anomalies

@@ -1,0 +1,142 @@
+"""The registered `stream-anomaly` model."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import ValidationError
+
+from data_contracts.anomaly import SCORE, STREAMS
+from data_contracts.contract import Contract
+from data_contracts.errors import InputError
+from phmodels.anomaly.alerts import COOLDOWN_READINGS, Rarity, allowed_rate
+from phmodels.anomaly.candidates import PAPER
+from phmodels.anomaly.detector import Detector, LstmTransformer
+from phmodels.anomaly.evidence import GUARD
+from phmodels.anomaly.features import LOOKBACK, Context
+from phmodels.anomaly.lessons import WARM_UP, Lessons
+from phmodels.anomaly.reasons import explain
+from phmodels.anomaly.series import as_series, by_stream
+from phmodels.anomaly.settings import Alerts, AnomalySettings
+from phmodels.anomaly.since import parse_since
+from phmodels.training import OnEpoch
+
+
+def history_needed(settings: AnomalySettings) -> int:
+    """No score depends on a reading further back than this."""
+    evidence = settings.evidence
+    return LOOKBACK + evidence.memory + GUARD + 2 * max(evidence.runs) + COOLDOWN_READINGS
+
+
+def new_detector(candidate: str, settings: AnomalySettings) -> Detector:
+    if candidate == PAPER:
+        return LstmTransformer(settings)
+    from phmodels.anomaly.baselines import BASELINES  # scikit-learn is slow to import
+
+    return BASELINES[candidate](settings)
+
+
+@dataclass
+class StreamModel:
+    """A fitted detector. It keeps nothing of any stream, so it serves new ones as well."""
+
+    request: ClassVar[Contract] = STREAMS
+    reply: ClassVar[Contract] = SCORE
+    params: ClassVar[dict[str, Any]] = {"since": "", **Alerts().model_dump()}
+    requirements: ClassVar[tuple[str, ...]] = (
+        "safetensors",
+        "scikit-learn",
+        "scipy",
+        "skops",
+        "torch",
+    )
+
+    candidate: str
+    detector: Detector
+    rarity: Rarity
+
+    def __post_init__(self) -> None:
+        self.settings = self.detector.settings
+        # The signature's defaults are the budget that this version was registered with.
+        vars(self)["params"] = type(self).params | self.settings.alerts.model_dump()
+
+    @classmethod
+    def fit(cls, candidate: str, lessons: Lessons, on_epoch: OnEpoch | None = None) -> Self:
+        detector = new_detector(candidate, lessons.settings)
+        detector.fit(lessons, on_epoch)
+        return cls.calibrated(candidate, detector, lessons)
+
+    @classmethod
+    def calibrated(cls, candidate: str, detector: Detector, lessons: Lessons) -> Self:
+        settings, normal = detector.settings, lessons.normal
+        strengths = [detector.judge(c, settings.alerts.direction).strength for c in normal]
+        return cls(candidate, detector, Rarity.fit(normal, strengths, settings.cooldown_hours))
+
+    def judge(self, context: Context, budget: Alerts) -> pd.DataFrame:
+        """The reply's own columns for every reading of one stream."""
+        finding = self.detector.judge(context, budget.direction)
+        score, repeat = self.rarity.scores(context, finding.strength)
+        threshold = -np.log10(allowed_rate(context, budget))
+        low = finding.expected - finding.margin
+        judged = pd.DataFrame(
+            {
+                "expected": finding.expected,
+                "low": np.where(context.unsigned, low.clip(0), low),
+                "high": finding.expected + finding.margin,
+                "score": score,
+                "threshold": threshold,
+                "alert": (score >= threshold) & ~repeat,
+            }
+        )
+        judged.loc[: WARM_UP - 1, ["expected", "low", "high"]] = np.nan
+        return judged.assign(reasons=explain(context, finding, judged))
+
+    def predict(self, rows: pd.DataFrame, params: dict[str, Any]) -> pd.DataFrame:
+        since, budget = parse_since(params["since"]), _budget(params)
+        replies, longest = [], 0
+        for name, own in by_stream(rows):
+            longest = max(longest, len(own))
+            known = int((own["time"] <= since(name)).sum())
+            if new := len(own) - known:
+                own = own.tail(new + history_needed(self.settings)).reset_index(drop=True)
+                judged = self.judge(Context(as_series(own), self.settings.network.window), budget)
+                replies.append(own.join(judged).tail(new))
+        if longest <= WARM_UP:
+            raise InputError(
+                f"Too little history: a reading is judged once {WARM_UP} come before it, and the "
+                f"longest stream has {longest}. Send the earlier readings too, and set `since`."
+            )
+        return pd.concat(replies) if replies else SCORE.schema.empty_table().to_pandas()
+
+    def example(self) -> pd.DataFrame:
+        visits = [41, 38, 44, 40, 39, 43, 37, 42, 40, 39, 41, 95]
+        days = pd.date_range("2024-01-01", periods=len(visits))
+        return pd.DataFrame({"stream": "visits", "time": days, "value": np.array(visits, float)})
+
+    def save(self, folder: Path) -> None:
+        facts = {
+            "candidate": self.candidate,
+            "settings": self.settings.model_dump(),
+            "rarity": asdict(self.rarity),
+        }
+        (folder / "model.json").write_text(json.dumps(facts, indent=2))
+        self.detector.save(folder)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        facts = json.loads((folder / "model.json").read_text())
+        settings = AnomalySettings.model_validate(facts["settings"])
+        detector = new_detector(facts["candidate"], settings)
+        detector.load(folder)
+        return cls(facts["candidate"], detector, Rarity(**facts["rarity"]))
+
+
+def _budget(params: dict[str, Any]) -> Alerts:
+    try:
+        return Alerts.model_validate({name: params[name] for name in Alerts.model_fields})
+    except ValidationError as error:
+        faults = "; ".join(f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())
+        raise InputError(f"Wrong parameter. {faults}.") from None
