@@ -45,23 +45,23 @@ class StreamModel:
 
     request: ClassVar[Contract] = STREAMS
     reply: ClassVar[Contract] = SCORE
-    params: ClassVar[dict[str, Any]] = {"since": "", **Alerts().model_dump()}
-    requirements: ClassVar[tuple[str, ...]] = (
-        "safetensors",
-        "scikit-learn",
-        "scipy",
-        "skops",
-        "torch",
-    )
 
     candidate: str
     detector: Detector
     rarity: Rarity
 
-    def __post_init__(self) -> None:
-        self.settings = self.detector.settings
-        # The signature's defaults are the budget that this version was registered with.
-        vars(self)["params"] = type(self).params | self.settings.alerts.model_dump()
+    @property
+    def settings(self) -> AnomalySettings:
+        return self.detector.settings
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return {"since": "", **self.settings.alerts.model_dump()}
+
+    @property
+    def requirements(self) -> tuple[str, ...]:
+        baselines = () if self.candidate == PAPER else ("scikit-learn", "skops")
+        return ("safetensors", "scipy", "torch", *baselines)
 
     @classmethod
     def fit(cls, candidate: str, lessons: Lessons, on_epoch: OnEpoch | None = None) -> Self:

@@ -1,0 +1,1 @@
+"""Alerts on hospital, sensor and social-media streams."""

@@ -1,0 +1,55 @@
+"""Streams: a long table of `stream, time, value`, or a file of `timestamp, value` per stream."""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+
+from data_contracts.anomaly import STREAMS
+from pipelines.ingest.archives import find_files
+from pipelines.ingest.header import Layout
+from pipelines.ingest.source import Part, Reading, Source
+from pipelines.storage import sql
+
+HEADINGS = {
+    "stream": ["stream", "stream_id", "stream_name", "series", "sensor", "sensor_id"],
+    "time": ["time", "timestamp", "datetime", "date"],
+    "value": ["value", "count", "reading"],
+}
+LAYOUT = Layout(STREAMS, HEADINGS, optional=("stream",))
+
+_REPEATED = "an earlier row of this file has the same stream and time, and another value"
+
+
+def read(reading: Reading) -> Iterator[Part]:
+    from pipelines.ingest.tabular import SUFFIXES, read_table
+
+    for file in find_files(reading.path, SUFFIXES):
+        part = read_table(reading, file, LAYOUT)
+        rows = part.query
+        if not sql.one_row(reading.db, f"SELECT count(stream) {rows}")[0]:
+            rows = f"SELECT * REPLACE ({sql.text(stream_name(file.path))} AS stream) {rows}"
+        # Clocks that go back repeat an hour. The first reading stands, as it was the one scored.
+        first = """first_value(value IGNORE NULLS) OVER (
+            PARTITION BY stream, "time" ORDER BY _row
+            ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)"""
+        repeated = f"""CASE WHEN "time" IS NOT NULL AND value IS DISTINCT FROM {first}
+            THEN {sql.text(_REPEATED)} END"""
+        yield part._replace(
+            query=f"SELECT * REPLACE (coalesce(_problem, {repeated}) AS _problem) FROM ({rows})"
+        )
+
+
+def stream_name(path: PurePath) -> str:
+    """`north/visits.csv.gz` holds the stream `north/visits`, within a zip file or not."""
+    if path.suffix.lower() in {".gz", ".bz2", ".xz"}:
+        path = path.with_suffix("")
+    folders = [name for name in path.parent.parts if not name.lower().endswith(".zip")]
+    return "/".join([*folders, path.stem])
+
+
+STREAM_FILES = Source(
+    name="streams",
+    credit="Streams supplied by the user, under their publishers' terms.",
+    tables=(STREAMS,),
+    read=read,
+    encoding="utf-8",
+)
