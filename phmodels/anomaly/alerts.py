@@ -14,8 +14,6 @@ from phmodels.anomaly.settings import Alerts
 
 COOLDOWN_READINGS = 720
 """A cooldown also ends after this many readings, which bounds the history needed."""
-RUNG = 0.5
-"""Within a cooldown, a reading is a repeat unless it passes a higher multiple of this score."""
 
 
 class _Recent(pd.api.indexers.BaseIndexer):
@@ -66,18 +64,25 @@ class Rarity:
         first, second = (_knots(strength[group], repeat[group] > 0) for group in groups)
         return cls(first, second, hours)
 
-    def scores(self, context: Context, strength: Floats) -> tuple[Floats, Flags]:
-        """Each reading's score, and whether it only repeats an earlier one."""
+    def scores(self, context: Context, strength: Floats, threshold: Floats) -> tuple[Floats, Flags]:
+        """Each reading's score, which is held down for a repeat, and whether it is an alert.
+
+        Only a step up in order of magnitude is news. So a reading alerts if it is more whole
+        points past the threshold than any in the cooldown before it, and its score stands if it
+        alerts or reaches a higher whole number than they did.
+        """
         fast, slow = (_through(strength, *knots) for knots in (self.fast, self.slow))
         score = np.where(_is_fast(context, self.hours), fast, slow)
         score[:WARM_UP] = 0
-        repeat = score // RUNG <= recent_peak(context.series.times, score, self.hours) // RUNG
-        return np.where(repeat, np.minimum(score, 1 + score / 20), score), repeat
+        peak = np.nan_to_num(recent_peak(context.series.times, score, self.hours), nan=-1)
+        alert = np.floor(score - threshold) > np.floor(peak - threshold).clip(-1)
+        repeat = ~alert & (np.floor(score) <= np.floor(peak))
+        return np.where(repeat, np.minimum(score, 1 + score / 20), score), alert
 
 
 def _knots(strength: Floats, repeat: Flags) -> list[list[float]]:
     fresh = np.sort(strength[~repeat])[::-1]
-    ranks = np.unique(np.geomspace(min(8, len(fresh)), len(fresh), 12).astype(int))[::-1]
+    ranks = np.unique(np.geomspace(min(16, len(fresh)), len(fresh), 12).astype(int))[::-1]
     levels, first = np.unique(np.r_[strength.min() - 1e-6, fresh[ranks - 1]], return_index=True)
     return [levels.tolist(), np.r_[0, np.log10(len(strength) / ranks)][first].tolist()]
 

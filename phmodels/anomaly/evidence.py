@@ -1,6 +1,5 @@
 """How extreme a run of readings is, measured against the stream's own past departures."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +12,10 @@ GUARD = 24
 """The newest readings stay out of the past, so that a slow rise cannot excuse itself."""
 PRIOR_READINGS = 100
 """The stream's own 99th percentile counts as much as the assumed one after this many readings."""
-PRIOR_GROWTH, PRIOR_DECADES = 0.35, 0.5
+PRIOR_GROWTH, PRIOR_DECADES = 0.6, 0.5
 """The log of the factor by which a ten times rarer departure is assumed larger, and its weight."""
+OVERLAP = 0.03
+"""Long runs overlap, so their past holds fewer cases than it seems to; this discounts them."""
 SIDES = {"both": (1, -1), "up": (1,), "down": (-1,)}
 
 
@@ -50,40 +51,58 @@ def weigh(
     context: Context, expected: Floats, spread: Floats, settings: Evidence, direction: str
 ) -> tuple[Floats, Floats, Floats]:
     """Each reading's strength, with the run and the norm of its strongest view."""
-    views = list(_views(context, expected, spread, settings))
-    strengths = np.array(
+    scales = [_level_views(context, settings.runs)] if settings.level else []
+    if settings.forecast:
+        scales.insert(0, _forecast_views(context, expected, spread, settings.runs))
+    strengths = np.vstack(
         [
-            np.max([_extremity(view, side, settings) for side in SIDES[direction]], axis=0)
-            for view in views
+            np.max([_sustained(views, side, settings) for side in SIDES[direction]], axis=0)
+            for views in scales
         ]
     )
-    best, readings = strengths.argmax(0), np.arange(len(context))
+    views, best = [view for views in scales for view in views], strengths.argmax(0)
     runs, norms = np.array([view.run for view in views]), np.array([view.norm for view in views])
-    return _pool(strengths), runs[best].astype(float), norms[best, readings]
+    return _pool(strengths), runs[best].astype(float), norms[best, np.arange(len(context))]
 
 
 def _pool(strengths: Floats) -> Floats:
-    """A real anomaly shows in several views, and a fluke more often in one."""
-    return np.sort(strengths, axis=0)[-2:].mean(0)
+    """The strongest four, weighted by rank: an anomaly shows in several views, a fluke in one."""
+    strongest = np.sort(strengths, axis=0)[-4:]
+    return np.average(strongest, axis=0, weights=np.arange(1, 5)[-len(strongest) :])
 
 
-def _views(
-    context: Context, expected: Floats, spread: Floats, settings: Evidence
-) -> Iterator[_View]:
-    values = context.series.values
-    for run in settings.runs:
-        seen = past_mean(values, run, gap=0)
-        # The powers are above -1/2 because neighbouring departures are seldom independent.
-        length = np.arange(1, len(context) + 1).clip(max=run)
-        if settings.forecast:
-            error = past_mean(values - expected, run, gap=0)
-            assumed = 3.4 * past_mean(spread, run, gap=0) * length**-0.35
-            yield _View(run, seen - error, error, np.zeros(len(context)), assumed)
-        if settings.level:
-            yield _View(run, context.level, seen, context.level, 2.8 * context.scale * length**-0.3)
+def _forecast_views(
+    context: Context, expected: Floats, spread: Floats, runs: list[int]
+) -> list[_View]:
+    views, values = [], context.series.values
+    for run in sorted(runs):
+        error, norm, width = (past_mean(x, run, gap=0) for x in (values - expected, expected, spread))
+        assumed = 3.4 * width * _lengths(context, run) ** -0.35
+        views.append(_View(run, norm, error, np.zeros(len(context)), assumed))
+    return views
 
 
-def _extremity(view: _View, side: int, settings: Evidence) -> Floats:
+def _level_views(context: Context, runs: list[int]) -> list[_View]:
+    views, level = [], context.level
+    for run in sorted(runs):
+        assumed = 2.8 * context.scale * _lengths(context, run) ** -0.3
+        views.append(_View(run, level, past_mean(context.series.values, run, gap=0), level, assumed))
+    return views
+
+
+def _lengths(context: Context, run: int) -> Floats:
+    """Their powers above are weaker than -1/2, as neighbouring departures go together."""
+    return np.arange(1.0, len(context) + 1).clip(max=run)
+
+
+def _sustained(views: list[_View], side: int, settings: Evidence) -> Floats:
+    """A run departs no further than the shorter runs that end it, so it is over once they are."""
+    departures = np.minimum.accumulate([side * (view.measure - view.middle) for view in views])
+    pairs = zip(views, departures, strict=True)
+    return np.array([_extremity(view, side, departure, settings) for view, departure in pairs])
+
+
+def _extremity(view: _View, side: int, departure: Floats, settings: Evidence) -> Floats:
     """About -log10 of the chance of such a departure, under a Pareto tail past the 99th
     percentile. The tail passes through the stream's own largest departures, so a bursty stream
     needs a far larger burst than a steady one.
@@ -91,17 +110,15 @@ def _extremity(view: _View, side: int, settings: Evidence) -> Floats:
     measure, middle = side * view.measure, side * view.middle
     start, growth = view.assumed, np.full(len(measure), PRIOR_GROWTH)
     if settings.own_tails:
-        earlier = past(measure, settings.memory, GUARD + view.run)
-        count = np.nan_to_num(np.asarray(earlier.count()))
-        high, rare, record = (
-            np.fmax(np.asarray(value) - middle, view.assumed / 4)
-            for value in (earlier.quantile(0.99), earlier.quantile(0.999), earlier.max())
-        )
+        # Half of the tail comes from the newest quarter, so that an old incident fades.
+        earlier, lately = (past(measure, settings.memory // n, GUARD + view.run) for n in (1, 4))
+        count, late_count = (np.nan_to_num(np.asarray(w.count())) for w in (earlier, lately))
+        high = np.fmax(np.asarray(earlier.quantile(0.99)) - middle, view.assumed / 4)
+        record, late_record = (np.fmax(np.asarray(w.max()) - middle, high) for w in (earlier, lately))
         trust = count / (count + PRIOR_READINGS)
         start = trust * high + (1 - trust) * view.assumed
-        record_decades = np.log10(count.clip(100) / 100)
-        decades = (record_decades + record_decades.clip(max=1)) / 2
-        rise = np.log(np.sqrt(rare * record) / high)
+        decades = np.log10(np.sqrt(count * late_count).clip(100) / 100)
+        rise = np.log(np.sqrt(record * late_record) / high)
         growth = (rise + PRIOR_GROWTH * PRIOR_DECADES) / (decades + PRIOR_DECADES)
-    ratio = np.nan_to_num((measure - middle) / start).clip(0)
-    return np.where(ratio < 1, 2 * ratio, 2 + np.log(ratio.clip(1)) / growth)
+    ratio = np.nan_to_num(departure / start).clip(0)
+    return np.where(ratio < 1, 2 * ratio, 2 + np.log(ratio.clip(1)) / growth) * view.run**-OVERLAP

@@ -1,5 +1,6 @@
 """Made-up normal streams, and anomalies to inject into any stream."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +9,9 @@ from scipy.signal import lfilter
 
 from phmodels.anomaly.series import DAY, HOUR, WEEK, YEAR, Floats, Series
 
-CADENCES = ((300, 5000), (WEEK, 210), (1800, 2000), (WEEK, 210), (HOUR, 1500), (DAY, 500))
+CADENCES = ((300, 8000), (WEEK, 210), (1800, 3500), (WEEK, 210), (HOUR, 2500), (DAY, 500))
 """Seconds between readings, and the number of readings."""
-KINDS = ("spike", "shift", "outbreak", "stall")
+KINDS = {"spike": 0.4, "shift": 0.2, "outbreak": 0.25, "stall": 0.15}
 
 
 class Anomaly(NamedTuple):
@@ -66,32 +67,36 @@ def inject(
 ) -> tuple[Series, list[Anomaly]]:
     """Add an anomaly to each stretch of about `spacing` readings from `first` on."""
     values, count = series.values.copy(), len(series.values)
-    counts = bool((values % 1 == 0).all() and values.min() >= 0)
-    middle = np.median(values)
-    extreme = max(np.quantile(np.abs(values - middle), 0.995), 2 * counts, 1e-3 * abs(middle), 1e-9)
     edges = np.linspace(first, count, max(1, round((count - first) / spacing)) + 1).astype(int)
     anomalies = []
-    for low, high in zip(edges, edges[1:], strict=False):
-        kind = str(random.choice(KINDS))
+    for low, high in pairwise(edges):
+        kind = str(random.choice(list(KINDS), p=list(KINDS.values())))
         longest = 3 if kind == "spike" else int(np.clip(count // 10, 4, 80))
         length = min(int(random.integers(longest // 4, longest)) + 1, high - low)
         start = int(random.integers(low, high - length + 1))
-        span = slice(start, start + length)
-        if kind == "stall" and np.abs(values[span] - middle).mean() < max(extreme / 3, 3 * counts):
-            kind = "outbreak"  # a stream that is flat anyway cannot be seen to stall
-        falls = kind != "outbreak" and random.random() < 0.4 and (not counts or middle > extreme / 2)
-        size = extreme * random.uniform(0.6, 2) * (-1 if falls else 1)
-        bell = np.sin(np.pi * (np.arange(length) + 0.5) / length)
-        flat = np.ones(length)
-        change = {
-            "spike": 1.5 * size * flat,
-            "shift": 0.7 * size * flat,
-            "outbreak": size * bell,
-            "stall": middle - values[span],
-        }[kind]
-        if counts:
-            extra = random.poisson(change.clip(0, 1e15)) + change.clip(max=0).round()
-            change = np.maximum(extra, -values[span])
-        values[span] += change
-        anomalies.append(Anomaly(kind, span.start, span.stop))
+        kind, changed = _distort(series.values, slice(start, start + length), kind, random)
+        values[start : start + length] = changed
+        anomalies.append(Anomaly(kind, start, start + length))
     return Series(series.times, values), anomalies
+
+
+def _distort(values: Floats, span: slice, kind: str, random: Generator) -> tuple[str, Floats]:
+    """A spike is sized by the stream's own largest, since a smaller one would be no anomaly."""
+    counts, middle = bool((values % 1 == 0).all() and values.min() >= 0), np.median(values)
+    least, distances = max(2 * counts, 1e-3 * abs(middle), 1e-9), np.abs(values - middle)
+    usual, largest = np.quantile(distances, [0.995, 1]).clip(least)
+    if kind == "stall" and distances[span].mean() < max(usual / 3, 3 * counts):
+        kind = "outbreak"  # a stream that is flat anyway cannot be seen to stall
+    size = (1.5 * largest if kind == "spike" else usual) * random.uniform(0.6, 2)
+    if kind != "outbreak" and random.random() < 0.4 and (not counts or middle > size / 2):
+        size = -size
+    within = (np.arange(span.stop - span.start) + 0.5) / (span.stop - span.start)
+    change = {
+        "spike": np.full(len(within), size),
+        "shift": np.full(len(within), 0.7 * size),
+        "outbreak": size * np.sin(np.pi * within),
+        "stall": middle - values[span],
+    }[kind]
+    if counts:
+        change = random.poisson(change.clip(0, 1e15)) + change.clip(-values[span], 0).round()
+    return kind, values[span] + change

@@ -35,7 +35,7 @@ class Lessons:
     @cached_property
     def normal(self) -> list[Context]:
         """Made-up streams with no anomaly, on which scores are given their meaning."""
-        streams = normal_streams(self.settings.generated_streams // 2, self._random(0))
+        streams = normal_streams(self.settings.generated_streams, self._random(0))
         return [Context(series, self.settings.network.window) for series in streams]
 
     @cached_property

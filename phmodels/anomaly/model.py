@@ -78,8 +78,8 @@ class StreamModel:
     def judge(self, context: Context, budget: Alerts) -> pd.DataFrame:
         """The reply's own columns for every reading of one stream."""
         finding = self.detector.judge(context, budget.direction)
-        score, repeat = self.rarity.scores(context, finding.strength)
         threshold = -np.log10(allowed_rate(context, budget))
+        score, alert = self.rarity.scores(context, finding.strength, threshold)
         low = finding.expected - finding.margin
         judged = pd.DataFrame(
             {
@@ -88,7 +88,7 @@ class StreamModel:
                 "high": finding.expected + finding.margin,
                 "score": score,
                 "threshold": threshold,
-                "alert": (score >= threshold) & ~repeat,
+                "alert": alert,
             }
         )
         judged.loc[: WARM_UP - 1, ["expected", "low", "high"]] = np.nan

@@ -11,7 +11,7 @@ class Alerts(Section):
     """The defaults of the model's parameters of the same names."""
 
     false_alarms_per_year: float = Field(
-        default=12.0, gt=0, description="Budget of false alarms for each stream"
+        default=26.0, gt=0, description="Budget of false alarms for each stream"
     )
     false_alarm_share: float = Field(
         default=0.02, gt=0, le=0.5, description="Most false alarms per reading; binds slow streams"

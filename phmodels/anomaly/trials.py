@@ -51,7 +51,7 @@ class Trials:
         plans += [("generated", series, len(series.values) // 7) for series in made_up]
         cases = []
         for origin, clean, first in plans:
-            series, anomalies = inject(clean, first, 1200, random)
+            series, anomalies = inject(clean, first, 2500, random)
             context = Context(series, self.settings.network.window)
             cases.append(Case(origin, context, first, anomalies))
         return cases
@@ -71,7 +71,7 @@ class Trials:
         for kind, start, stop in case.anomalies:
             within = judged[start:stop]
             found.append((within["score"].max(), within["alert"].any(), kind, 0.0))
-            normal[start : stop + 24] = False  # an alert at the return to normal is not false
+            normal[start : stop + 2] = False  # an alert at the return to normal is not false
         quiet = judged.assign(kind=NORMAL, allowed=allowed_rate(context, budget))[normal]
         return pd.concat([quiet, pd.DataFrame(found, columns=quiet.columns)]).assign(
             origin=case.origin
@@ -88,13 +88,13 @@ def average_precision(rows: pd.DataFrame) -> float:
 
 
 def leaderboard(trials: pd.DataFrame) -> pd.DataFrame:
-    """A row per candidate, best first. `ap` is the mean over the origins, and chooses."""
+    """A row per candidate, best first. `ap`, over both origins together, chooses."""
     board = {}
     for candidate, rows in trials.groupby("candidate"):
         by_origin = {f"ap_{name}": average_precision(own) for name, own in rows.groupby("origin")}
         normal, injected = rows[rows["kind"] == NORMAL], rows[rows["kind"] != NORMAL]
         board[candidate] = {
-            "ap": np.mean(list(by_origin.values())),
+            "ap": average_precision(rows),
             **by_origin,
             "caught": np.average(injected["alert"], weights=injected["cases"]),
             "false_alarms": normal.loc[normal["alert"], "cases"].sum(),

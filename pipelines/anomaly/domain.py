@@ -37,6 +37,6 @@ ANOMALY = Domain(
     derived=(STARTS, TRIALS, SCORES),
     models=(MODEL,),
     write_samples=_write_samples,
-    demo_settings={"generated_streams": 24},
+    demo_settings={"generated_streams": 60},
     has_study=True,
 )

@@ -16,7 +16,10 @@ HEADINGS = {
 }
 LAYOUT = Layout(STREAMS, HEADINGS, optional=("stream",))
 
-_REPEATED = "an earlier row of this file has the same stream and time, and another value"
+_REPEATED = (
+    "an earlier row has the same stream and time, and another value (if the file holds several "
+    "streams, head its column of names `stream`)"
+)
 
 
 def read(reading: Reading) -> Iterator[Part]:

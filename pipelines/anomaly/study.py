@@ -7,7 +7,7 @@ import pandas as pd
 
 from data_contracts.anomaly import STREAMS
 from data_contracts.errors import InputError
-from phmodels.anomaly.ablations import SEEDS, variants
+from phmodels.anomaly.ablations import variants
 from phmodels.anomaly.baselines import Ears
 from phmodels.anomaly.candidates import PAPER
 from phmodels.anomaly.features import Context
@@ -48,7 +48,7 @@ def run(step: Step, sources: dict[str, str]) -> Result:
         notes.append(note)
     columns = dict.fromkeys(column for record in records for column in record)
     notes.append(
-        f"Scores are for the seed that a refresh uses, and ranges are over {SEEDS} seeds. "
+        f"Scores are for the seed that a refresh uses, and ranges are over three seeds. "
         f"Rows from no-lstm on are {PAPER} with one thing changed."
     )
     return Result(summary="\n".join(notes), scores=[columns | record for record in records])
