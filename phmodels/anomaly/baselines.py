@@ -104,7 +104,9 @@ class Autoencoder(_OnShapes):
 
     def fit(self, lessons: Lessons, on_epoch: OnEpoch | None = None) -> None:
         shapes = lessons.shapes.astype(np.float32)
-        held_out, examples = (in_memory({"shape": s}) for s in np.split(shapes, [len(shapes) // 10]))
+        held_out, examples = (
+            in_memory({"shape": s}) for s in np.split(shapes, [len(shapes) // 10])
+        )
         training = self.settings.training
         train(self.network, lambda b: self._error(b).mean(), examples, held_out, training, on_epoch)
 

@@ -76,7 +76,9 @@ def _forecast_views(
 ) -> list[_View]:
     views, values = [], context.series.values
     for run in sorted(runs):
-        error, norm, width = (past_mean(x, run, gap=0) for x in (values - expected, expected, spread))
+        error, norm, width = (
+            past_mean(x, run, gap=0) for x in (values - expected, expected, spread)
+        )
         assumed = 3.4 * width * _lengths(context, run) ** -0.35
         views.append(_View(run, norm, error, np.zeros(len(context)), assumed))
     return views
@@ -86,7 +88,9 @@ def _level_views(context: Context, runs: list[int]) -> list[_View]:
     views, level = [], context.level
     for run in sorted(runs):
         assumed = 2.8 * context.scale * _lengths(context, run) ** -0.3
-        views.append(_View(run, level, past_mean(context.series.values, run, gap=0), level, assumed))
+        views.append(
+            _View(run, level, past_mean(context.series.values, run, gap=0), level, assumed)
+        )
     return views
 
 
@@ -114,7 +118,9 @@ def _extremity(view: _View, side: int, departure: Floats, settings: Evidence) ->
         earlier, lately = (past(measure, settings.memory // n, GUARD + view.run) for n in (1, 4))
         count, late_count = (np.nan_to_num(np.asarray(w.count())) for w in (earlier, lately))
         high = np.fmax(np.asarray(earlier.quantile(0.99)) - middle, view.assumed / 4)
-        record, late_record = (np.fmax(np.asarray(w.max()) - middle, high) for w in (earlier, lately))
+        record, late_record = (
+            np.fmax(np.asarray(w.max()) - middle, high) for w in (earlier, lately)
+        )
         trust = count / (count + PRIOR_READINGS)
         start = trust * high + (1 - trust) * view.assumed
         decades = np.log10(np.sqrt(count * late_count).clip(100) / 100)

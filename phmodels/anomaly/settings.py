@@ -59,7 +59,9 @@ class Evidence(Section):
 class AnomalySettings(Section):
     alerts: Alerts = Alerts()
     cooldown_hours: float = Field(
-        default=12.0, ge=0, description="Within this time, only a clearly worse reading alerts again"
+        default=12.0,
+        ge=0,
+        description="Within this time, only a clearly worse reading alerts again",
     )
     first_share: float = Field(
         default=0.12, gt=0, le=1, description="Share of a stream that is its first part"

@@ -56,7 +56,10 @@ def _curves(axes: Axes, trials: pd.DataFrame, champion: str) -> None:
         precision, recall, _ = precision_recall_curve(
             rows["kind"] != NORMAL, rows["score"], sample_weight=rows["cases"]
         )
-        label, width = f"{name} (AP {average_precision(rows):.2f})", 2.4 if name == champion else 1.1
+        label, width = (
+            f"{name} (AP {average_precision(rows):.2f})",
+            2.4 if name == champion else 1.1,
+        )
         axes.step(recall, precision, where="post", color=colour, linewidth=width, label=label)
     axes.set(xlim=(0, 1), ylim=(0, 1.03), xlabel="Recall: anomalies found")
     axes.legend(loc="upper left", bbox_to_anchor=(0, -0.16), ncols=2, fontsize=8.5, borderpad=0)

@@ -40,7 +40,9 @@ def _read(step: Step, source: Source, location: str) -> pd.DataFrame:
     try:
         with loader.fetch(location) as (path, _), sql.connect(step.home) as db:
             [rows] = loader.read(db, path)
-            return db.sql(f'FROM ({rows.good}) ORDER BY stream, "time"').to_arrow_table().to_pandas()
+            return (
+                db.sql(f'FROM ({rows.good}) ORDER BY stream, "time"').to_arrow_table().to_pandas()
+            )
     except InputError as error:
         raise InputError(f"Could not read {loader.shown(location)}: {error}") from None
 

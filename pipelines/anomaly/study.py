@@ -78,7 +78,10 @@ def _compare(
 def _summarise(seeds: pd.DataFrame) -> dict[str, float | str]:
     first = {str(name): round(column.iloc[0].item(), 3) for name, column in seeds.items()}
     main = seeds.iloc[:, 0]
-    return {"score": first.pop(str(main.name)), "range": f"{main.min():.3f} to {main.max():.3f}"} | first
+    return {
+        "score": first.pop(str(main.name)),
+        "range": f"{main.min():.3f} to {main.max():.3f}",
+    } | first
 
 
 def _scorer(step: Step, rows: pd.DataFrame) -> Callable[[StreamModel], pd.DataFrame]:
@@ -131,7 +134,7 @@ def _rki(step: Step, rows: pd.DataFrame) -> tuple[list[Series], Score, str]:
     note = (
         f"rki: {weeks['outbreak'].sum()} outbreak weeks. The score is the average precision. "
         f"EARS C2 at z > 3 has recall {recall:.3f} with "
-        f"{(weeks['flag'] & ~weeks['outbreak']).sum()} false alarms; false_alarms is at that recall."
+        f"{(weeks['flag'] & ~weeks['outbreak']).sum()} false alarms. Others are counted there."
     )
     scored = _scorer(step, rows)
     return _starts(step, rows), lambda model: outbreak_scores(scored(model), recall), note

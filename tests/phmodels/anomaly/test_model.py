@@ -45,7 +45,9 @@ def test_one_new_reading_needs_only_a_bounded_history(model):
 def test_a_saved_model_gives_the_same_reply(models, candidate, tmp_path):
     models[candidate].save(tmp_path)
     rows = stream(daily_cycle(100))
-    assert_same(answer(StreamModel.load(tmp_path), rows, None), answer(models[candidate], rows, None))
+    assert_same(
+        answer(StreamModel.load(tmp_path), rows, None), answer(models[candidate], rows, None)
+    )
 
 
 def test_an_alert_says_what_was_seen_and_what_was_expected(model):
