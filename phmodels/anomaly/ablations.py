@@ -1,14 +1,19 @@
 """The models of a study: every candidate, and the paper's with one thing changed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
-from phmodels.anomaly.candidates import CANDIDATES, PAPER
+from phmodels.anomaly.baselines import BASELINES
+from phmodels.anomaly.candidates import PAPER
 from phmodels.anomaly.detector import LstmTransformer
+from phmodels.anomaly.features import Context
 from phmodels.anomaly.lessons import Lessons
 from phmodels.anomaly.model import StreamModel
-from phmodels.anomaly.series import Series
+from phmodels.anomaly.series import Floats, Series
 from phmodels.anomaly.settings import AnomalySettings
+
+Forecast = Callable[[Context], tuple[Floats, Floats]]
 
 SEEDS = 3
 RETRAINED: dict[str, dict[str, Any]] = {
@@ -31,15 +36,30 @@ def variants(
     for seed in range(settings.training.seed, settings.training.seed + SEEDS):
         seeded = changed(settings, {"training": {"seed": seed}})
         lessons = Lessons(starts, seeded)
-        models = {name: StreamModel.fit(name, lessons) for name in CANDIDATES}
-        yield from models.items()
-        for name, change in (RETRAINED | SAME_WEIGHTS).items():
-            detector, whole = LstmTransformer(changed(seeded, change)), models[PAPER].detector
-            if name in SAME_WEIGHTS and isinstance(whole, LstmTransformer):
-                detector.network = whole.network
-            else:
-                detector.fit(lessons)
+        whole = LstmTransformer(seeded)
+        whole.fit(lessons)
+        forecast = cache(whole.forecast)
+        yield PAPER, StreamModel.calibrated(PAPER, _Borrowing(seeded, forecast), lessons)
+        for name in BASELINES:
+            yield name, StreamModel.fit(name, lessons)
+        for name, change in RETRAINED.items():
+            detector = LstmTransformer(changed(seeded, change))
+            detector.fit(lessons)
             yield name, StreamModel.calibrated(PAPER, detector, lessons)
+        for name, change in SAME_WEIGHTS.items():
+            detector = _Borrowing(changed(seeded, change), forecast)
+            yield name, StreamModel.calibrated(PAPER, detector, lessons)
+
+
+class _Borrowing(LstmTransformer):
+    """Variants with the same weights share their forecasts, which are most of the work."""
+
+    def __init__(self, settings: AnomalySettings, forecast: Forecast) -> None:
+        super().__init__(settings)
+        self.borrowed = forecast
+
+    def forecast(self, context: Context) -> tuple[Floats, Floats]:
+        return self.borrowed(context)
 
 
 def changed(settings: AnomalySettings, change: dict[str, Any]) -> AnomalySettings:

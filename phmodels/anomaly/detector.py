@@ -48,7 +48,7 @@ class LstmTransformer(Detector):
             self.network = Forecaster(settings.network).eval()
 
     def fit(self, lessons: Lessons, on_epoch: OnEpoch | None = None) -> None:
-        examples, held_out = map(in_memory, lessons.forecasting())
+        examples, held_out = map(in_memory, lessons.forecasting)
         train(self.network, self.network.loss, examples, held_out, self.settings.training, on_epoch)
 
     def forecast(self, context: Context) -> tuple[Floats, Floats]:

@@ -16,13 +16,13 @@ TRACK_RECORD = 256
 LOOKBACK = max(4 * SPAN, REACH) + TRACK_RECORD + 1
 """No feature depends on a reading further back than this."""
 
-SEASONS = (DAY * np.arange(1, 6), WEEK * np.arange(1, 4), 52 * WEEK * np.arange(1, 4))
+SEASONS = (DAY * np.arange(1.0, 6), WEEK * np.arange(1.0, 4), 52 * WEEK * np.arange(1.0, 4))
 REFERENCES, TOKEN_SIZE, STEP_SIZE, FACTS = 5 + len(SEASONS), 5, 3, 4
 SHAPE_SIZE = 4 + REFERENCES
 _LIMIT = 1e4
 
 
-@dataclass
+@dataclass(eq=False)
 class Context:
     """Every array has a row per reading, made from the earlier readings alone."""
 

@@ -33,8 +33,9 @@ def normal_stream(step: int, length: int, random: Generator) -> Series:
         rate = 10 ** (random.uniform(-1, 1.3) if step == WEEK else random.uniform(-0.5, 3))
         log_rate = 0.7 * season + drift * random.uniform(0, 0.3)
         if step < DAY and random.random() < 0.5:
-            bursts = random.exponential(0.7, length) * (random.random(length) < 0.02)
-            log_rate += lfilter([1], [1, -random.uniform(0.3, 0.85)], bursts)
+            # Everyday bursts have a limit: one of a hundred times the usual is normal to nobody.
+            bursts = random.exponential(1.2, length) * (random.random(length) < 0.02)
+            log_rate += np.log1p(lfilter([1], [1, -random.uniform(0, 0.85)], bursts))
         clumping = 10 ** random.uniform(0.3, 2.5)
         rates = rate * np.exp(log_rate) * random.gamma(clumping, 1 / clumping, length)
         return Series(times, random.poisson(rates).astype(float))
@@ -83,7 +84,7 @@ def inject(
 def _distort(values: Floats, span: slice, kind: str, random: Generator) -> tuple[str, Floats]:
     """A spike is sized by the stream's own largest, since a smaller one would be no anomaly."""
     counts, middle = bool((values % 1 == 0).all() and values.min() >= 0), np.median(values)
-    least, distances = max(2 * counts, 1e-3 * abs(middle), 1e-9), np.abs(values - middle)
+    least, distances = max(2.0 * counts, 1e-3 * abs(float(middle)), 1e-9), np.abs(values - middle)
     usual, largest = np.quantile(distances, [0.995, 1]).clip(least)
     if kind == "stall" and distances[span].mean() < max(usual / 3, 3 * counts):
         kind = "outbreak"  # a stream that is flat anyway cannot be seen to stall

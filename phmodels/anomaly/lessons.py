@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from phmodels.anomaly.features import Context
 from phmodels.anomaly.generate import inject, normal_streams
@@ -35,7 +36,7 @@ class Lessons:
     @cached_property
     def normal(self) -> list[Context]:
         """Made-up streams with no anomaly, on which scores are given their meaning."""
-        streams = normal_streams(self.settings.generated_streams, self._random(0))
+        streams = normal_streams(self.settings.generated_streams // 2, self._random(0))
         return [Context(series, self.settings.network.window) for series in streams]
 
     @cached_property
@@ -43,6 +44,7 @@ class Lessons:
         made_up = normal_streams(self.settings.generated_streams, self._random(1))
         return [*made_up, *usable(self.starts, 2 * WARM_UP)]
 
+    @cached_property
     def forecasting(self) -> tuple[dict[str, Floats], dict[str, Floats]]:
         """Examples to learn from and to stop on. The inputs hold injected anomalies and the
         target does not, so the forecast learns to stay with what is normal.
@@ -70,7 +72,7 @@ class Lessons:
         return self.settings.network.window
 
 
-def _sample(count: int, random: Generator) -> Floats:
+def _sample(count: int, random: Generator) -> NDArray[np.int_]:
     return random.permutation(np.arange(WARM_UP, count))[:_PER_STREAM]
 
 

@@ -13,7 +13,7 @@ TOO_EARLY = f"Not judged: fewer than {WARM_UP} readings came before."
 def explain(context: Context, finding: Finding, judged: pd.DataFrame) -> list[str]:
     values = context.series.values
     reasons = [TOO_EARLY if at < WARM_UP else "" for at in range(len(values))]
-    for at in np.flatnonzero(judged["alert"]):
+    for at in np.flatnonzero(judged["alert"]).tolist():
         # Enough decimals to show a tenth of the normal range.
         decimals = int(np.clip(1 - np.floor(np.log10(finding.margin[at])), 0, 9))
         run = min(int(finding.run[at]), at + 1)

@@ -19,7 +19,7 @@ def sample_streams(seed: int = 0) -> pd.DataFrame:
         pd.date_range(end="2024-03-31", periods=periods, freq=step)
         for periods, step in ((450, "D"), (200, "W-MON"), (1400, "h"), (2400, "15min"))
     )
-    visits = 120 + 18 * (days.dayofweek == 0) + 10 * np.cos(2 * np.pi * days.dayofyear / 365)
+    visits = 120 + 18 * (days.day_of_week == 0) + 10 * np.cos(2 * np.pi * days.day_of_year / 365)
     tide = 2 + 0.25 * np.sin(2 * np.pi * hours.hour / 24) + random.normal(0, 0.03, len(hours))
     chatter = 14 - 9 * np.cos(2 * np.pi * (quarters.hour - 3) / 24)
     streams = {
@@ -30,7 +30,7 @@ def sample_streams(seed: int = 0) -> pd.DataFrame:
     }
     frames = []
     for name, (times, normal, rise) in streams.items():
-        during = pd.Series(times).between(*map(pd.Timestamp, INCIDENTS[name])).to_numpy()
+        during = pd.Series(times).between(*INCIDENTS[name]).to_numpy()
         swell = np.sin(np.pi * (during.cumsum() - 0.5) / during.sum()) * during
         values = np.asarray(normal) + (rise * swell).round(3 if rise < 1 else 0)
         frames.append(pd.DataFrame({"stream": name, "time": times, "value": values}))

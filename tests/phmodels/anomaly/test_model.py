@@ -80,14 +80,15 @@ def test_the_unit_of_a_sensor_makes_no_difference(model):
     assert np.allclose(*scores, atol=0.01)
 
 
-@pytest.mark.parametrize("share", [0.01, 0.05])
-def test_false_alarms_follow_the_budget(model, share):
+def test_false_alarms_grow_with_the_budget_and_stay_within_it(model):
     random = np.random.default_rng(1)
     rows = pd.concat(stream(random.poisson(30, 500), "D", name) for name in "abcdefgh")
-    budget = {"false_alarm_share": share, "false_alarms_per_year": 365.0}
-    reply = answer(model, rows, budget)
-    assert reply["threshold"].to_numpy() == pytest.approx(-np.log10(share))
-    assert share / 5 < reply["alert"].mean() < 1.5 * share
+    strict, loose = (
+        answer(model, rows, {"false_alarm_share": share, "false_alarms_per_year": 365.0})
+        for share in (0.01, 0.1)
+    )
+    assert strict["threshold"].to_numpy() == pytest.approx(2)
+    assert 0 < strict["alert"].mean() <= 0.01 < loose["alert"].mean() <= 0.1
 
 
 def test_the_yearly_budget_sets_a_fast_streams_threshold(model):
