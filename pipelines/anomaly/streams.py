@@ -16,6 +16,8 @@ HEADINGS = {
 }
 LAYOUT = Layout(STREAMS, HEADINGS, optional=("stream",))
 
+# A stray tab or no-break space must not split a stream in two.
+_ONE_SPELLING = r"trim(regexp_replace(nfc_normalize(stream), '[\pZ\p{Cc}]+', ' ', 'g'))"
 _REPEATED = (
     "an earlier row has the same stream and time, and another value (if the file holds several "
     "streams, head its column of names `stream`)"
@@ -27,9 +29,9 @@ def read(reading: Reading) -> Iterator[Part]:
 
     for file in find_files(reading.path, SUFFIXES):
         part = read_table(reading, file, LAYOUT)
-        rows = part.query
-        if not sql.one_row(reading.db, f"SELECT count(stream) {rows}")[0]:
-            rows = f"SELECT * REPLACE ({sql.text(stream_name(file.path))} AS stream) {rows}"
+        is_long = sql.one_row(reading.db, f"SELECT count(stream) {part.query}")[0]
+        name = _ONE_SPELLING if is_long else sql.text(stream_name(file.path))
+        rows = f"SELECT * REPLACE ({name} AS stream) {part.query}"
         # Clocks that go back repeat an hour. The first reading stands, as it was the one scored.
         first = """first_value(value IGNORE NULLS) OVER (
             PARTITION BY stream, "time" ORDER BY _row

@@ -34,6 +34,12 @@ def test_a_file_names_its_stream_however_it_is_packed(home, tmp_path):
     assert list(rows["value"].isna()) == [False, True] * 2
 
 
+def test_an_odd_space_does_not_split_a_stream(home, tmp_path):
+    text = "Series,Date,Count\nER visits,2024-01-01,1\nER\u00a0 visits,2024-01-02,2\n"
+    (tmp_path / "a.csv").write_text(text, "utf-8")
+    assert list(read(home, tmp_path / "a.csv")[0]["stream"]) == ["ER visits"] * 2
+
+
 def test_of_a_repeated_time_the_first_reading_stands(home, tmp_path):
     times = pd.date_range("2024-01-01", periods=200, freq="h")
     lines = [f"{time},{at}" for at, time in enumerate(times)] + [f"{times[5]},99", f"{times[6]},6"]
