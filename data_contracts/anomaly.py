@@ -39,7 +39,7 @@ SCORE = Contract(
             required=True,
         ),
         Column("threshold", "number", "The score at which the false-alarm budget is just spent"),
-        Column("alert", "flag", "The score reached the threshold, and is no repeat", required=True),
+        Column("alert", "flag", "The score newly reached the threshold", required=True),
         Column("reasons", "text", "For an alert, what was seen and what was expected"),
     ),
 )

@@ -24,6 +24,9 @@ from phmodels.anomaly.settings import Alerts, AnomalySettings
 from phmodels.anomaly.since import parse_since
 from phmodels.training import OnEpoch
 
+_PIECE = 100_000
+"""A long stream is scored in pieces of this many readings, which bounds the memory used."""
+
 
 def history_needed(settings: AnomalySettings) -> int:
     """No score depends on a reading further back than this."""
@@ -100,10 +103,11 @@ class StreamModel:
         for name, own in by_stream(rows):
             longest = max(longest, len(own))
             known = int((own["time"] <= since(name)).sum())
-            if new := len(own) - known:
-                own = own.tail(new + history_needed(self.settings)).reset_index(drop=True)
-                judged = self.judge(Context(as_series(own), self.settings.network.window), budget)
-                replies.append(own.join(judged).tail(new))
+            for start in range(known, len(own), _PIECE):
+                first = max(start - history_needed(self.settings), 0)
+                piece = own.iloc[first : start + _PIECE].reset_index(drop=True)
+                judged = self.judge(Context(as_series(piece), self.settings.network.window), budget)
+                replies.append(piece.join(judged).iloc[start - first :])
         if longest <= WARM_UP:
             raise InputError(
                 f"Too little history: a reading is judged once {WARM_UP} come before it, and the "

@@ -41,6 +41,13 @@ def test_one_new_reading_needs_only_a_bounded_history(model):
     assert_same(answer(model, rows.tail(needed + 1), since), from_all)
 
 
+def test_scoring_in_pieces_changes_nothing(model, monkeypatch):
+    rows = stream(daily_cycle(700))
+    whole = answer(model, rows, None)
+    monkeypatch.setattr("phmodels.anomaly.model._PIECE", 300)
+    assert_same(answer(model, rows, None), whole)
+
+
 @pytest.mark.parametrize("candidate", CANDIDATES)
 def test_a_saved_model_gives_the_same_reply(models, candidate, tmp_path):
     models[candidate].save(tmp_path)
