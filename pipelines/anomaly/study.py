@@ -8,8 +8,9 @@ import pandas as pd
 from data_contracts.anomaly import STREAMS
 from data_contracts.errors import InputError
 from phmodels.anomaly.ablations import variants
-from phmodels.anomaly.baselines import Ears
+from phmodels.anomaly.baselines import Ears, Poisson
 from phmodels.anomaly.candidates import PAPER
+from phmodels.anomaly.detector import Detector
 from phmodels.anomaly.features import Context
 from phmodels.anomaly.model import StreamModel
 from phmodels.anomaly.protocols import judged_weeks, nab_scores, outbreak_scores
@@ -122,19 +123,24 @@ def _nab(step: Step, rows: pd.DataFrame, labels: Path) -> tuple[list[Series], Sc
 
 
 def _rki(step: Step, rows: pd.DataFrame) -> tuple[list[Series], Score, str]:
-    settings = step.settings.anomaly
-    flagged = pd.concat(
-        own.assign(flag=Ears(settings).judge(Context(as_series(own), 2), "up").strength > 3)
-        for _, own in by_stream(rows)
-    )
-    weeks = judged_weeks(flagged)
-    if not weeks["outbreak"].any():
+    if not judged_weeks(rows.dropna(subset="value"))["outbreak"].any():
         raise InputError("rki has no outbreak after a stream's first 26 weeks.")
-    recall = weeks.loc[weeks["outbreak"], "flag"].mean()
+    ears, poisson = (_classic(method(step.settings.anomaly), rows) for method in (Ears, Poisson))
+    recall = ears["recall_of_alerts"]
     note = (
-        f"rki: {weeks['outbreak'].sum()} outbreak weeks. The score is the average precision. "
-        f"EARS C2 at z > 3 has recall {recall:.3f} with "
-        f"{(weeks['flag'] & ~weeks['outbreak']).sum()} false alarms. Others are counted there."
+        f"rki: {judged_weeks(rows)['outbreak'].sum()} outbreak weeks. The score is the average "
+        f"precision. As plain z-scores of rises, EARS C2 has {ears['ap']:.3f} and Poisson "
+        f"{poisson['ap']:.3f}. At z > 3, EARS C2 has recall {recall:.3f} with "
+        f"{ears['false_alerts']} false alarms; false_alarms is counted at that recall."
     )
     scored = _scorer(step, rows)
     return _starts(step, rows), lambda model: outbreak_scores(scored(model), recall), note
+
+
+def _classic(detector: Detector, rows: pd.DataFrame) -> dict[str, float]:
+    """A baseline as epidemiologists use it: rises only, with an alert at z > 3."""
+    scored = pd.concat(
+        own.assign(score=detector.judge(Context(as_series(own), 2), "up").strength)
+        for _, own in by_stream(rows)
+    )
+    return outbreak_scores(scored.assign(alert=scored["score"] > 3), recall=0)
