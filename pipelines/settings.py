@@ -10,6 +10,7 @@ from typing import Any, Literal
 from pydantic import Field, ValidationError, field_validator
 
 from data_contracts.errors import InputError
+from phmodels.anomaly.settings import AnomalySettings
 from phmodels.ehr.settings import EhrSettings
 from phmodels.obesity.settings import ObesitySettings
 from phmodels.settings import Section
@@ -56,6 +57,7 @@ class Settings(Section):
     http: HttpSettings = HttpSettings()
     ui: UiSettings = UiSettings()
     obesity: ObesitySettings = ObesitySettings()
+    anomaly: AnomalySettings = AnomalySettings()
     ehr: EhrSettings = EhrSettings()
 
     def source(self, name: str) -> SourceSettings:
