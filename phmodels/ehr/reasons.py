@@ -39,7 +39,9 @@ def reasons(
                     found[patient][f"{name}: {_leading(parts_of)}"] = sum(parts_of.values())
         else:
             cells, total = rows[name].to_numpy(), own.sum(1)
-            given = rows[name].notna() & design.table[:, tabular.owners == position].any(1)
+            given = rows[name].notna().to_numpy() & design.table[:, tabular.owners == position].any(
+                1
+            )
             for patient in np.flatnonzero(given & (total >= _SMALLEST)).tolist():
                 found[patient][_describe(name, cells[patient])] = total[patient]
     _add_notes(found, rows["text"], featurizer, sparse.csr_array(words) * scale, notes * scale)
