@@ -5,11 +5,12 @@ from typing import TypeVar
 
 from data_contracts.errors import InputError
 from data_contracts.journal import JOURNAL
+from pipelines.disaster.domain import DISASTER
 from pipelines.domain import ModelSpec
 from pipelines.home import DEFAULT_DATASET
 from pipelines.obesity.domain import OBESITY
 
-DOMAINS = {domain.name: domain for domain in (OBESITY,)}
+DOMAINS = {domain.name: domain for domain in (OBESITY, DISASTER)}
 
 SOURCES = {source.name: source for domain in DOMAINS.values() for source in domain.sources}
 MODELS = {model.name: model for domain in DOMAINS.values() for model in domain.models}

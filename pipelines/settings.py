@@ -10,6 +10,7 @@ from typing import Any, Literal
 from pydantic import Field, ValidationError, field_validator
 
 from data_contracts.errors import InputError
+from phmodels.disaster.settings import DisasterSettings
 from phmodels.obesity.settings import ObesitySettings
 from phmodels.settings import Section
 from pipelines.home import DEFAULT_DATASET, Home
@@ -55,6 +56,7 @@ class Settings(Section):
     http: HttpSettings = HttpSettings()
     ui: UiSettings = UiSettings()
     obesity: ObesitySettings = ObesitySettings()
+    disaster: DisasterSettings = DisasterSettings()
 
     def source(self, name: str) -> SourceSettings:
         return self.sources.get(name, SourceSettings())
