@@ -37,18 +37,17 @@ class Http:
         """GET a JSON document. `secrets` are headers, which are not sent on through a redirect."""
 
         def attempt() -> Any:
-            with self._get(url, query, secrets) as reply:
-                body = reply.read().strip()
-            if not body:
-                raise PassingError("The server's reply is empty.")
-            if body.startswith(b"<"):
-                raise PassingError("The server sent an HTML page instead of data.")
+            reply = self._data(url, query, secrets)
             try:
                 return reply.json()
             except ValueError:
                 raise PassingError("The server's reply is truncated, or is not JSON.") from None
 
         return self._retry(attempt)
+
+    def text(self, url: str, query: Fields | None = None) -> str:
+        """GET a document that is small enough to hold, such as a page of CSV."""
+        return self._retry(lambda: self._data(url, query).text)
 
     def download(self, url: str, folder: Path) -> Path:
         """Save a file in `folder`, under the name that it has in the URL."""
@@ -67,6 +66,17 @@ class Http:
             return target
 
         return self._retry(attempt)
+
+    def _data(
+        self, url: str, query: Fields | None = None, secrets: Fields | None = None
+    ) -> httpx.Response:
+        with self._get(url, query, secrets) as reply:
+            body = reply.read().strip()
+        if not body:
+            raise PassingError("The server's reply is empty.")
+        if body.startswith(b"<"):
+            raise PassingError("The server sent an HTML page instead of data.")
+        return reply
 
     @contextlib.contextmanager
     def _get(

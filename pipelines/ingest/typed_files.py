@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -54,11 +55,9 @@ def parquet_cells(file: File, layout: Layout, encoding: str) -> Iterator[pa.Tabl
 
 
 def json_cells(file: File, layout: Layout, encoding: str) -> Iterator[pa.Table]:
-    """An array of objects, or one object to a line. A key that an object lacks is null."""
+    """Objects in an array, one to a line, or in an API's envelope. An absent key is null."""
     try:
-        text = file.read(MAX_WHOLE).decode(encoding).lstrip("\ufeff").strip()
-        lines = [line for line in text.split("\n") if line.strip()]
-        records = json.loads(text) if text.startswith("[") else [json.loads(ln) for ln in lines]
+        records = _records(file.read(MAX_WHOLE).decode(encoding).lstrip("\ufeff").strip())
     except (ValueError, RecursionError):
         raise InputError(f"{file.name} is truncated, or is not {encoding} JSON.") from None
     if not all(isinstance(record, dict) for record in records):
@@ -68,6 +67,19 @@ def json_cells(file: File, layout: Layout, encoding: str) -> Iterator[pa.Table]:
         positions = layout.require(layout.match(keys), file.name)
         cells = {n: _as_text([row.get(keys[at]) for row in records]) for n, at in positions.items()}
         yield pa.table(cells | {"_row": np.arange(len(records)) + 1})
+
+
+def _records(text: str) -> list[Any]:
+    if not text:
+        return []
+    first, end = json.JSONDecoder().raw_decode(text)
+    if end < len(text):
+        return [json.loads(line) for line in text.split("\n") if line.strip()]
+    if isinstance(first, dict):
+        lists = [value for value in first.values() if isinstance(value, list)]
+        if len(lists) == 1 and all(isinstance(record, dict) for record in lists[0]):
+            return lists[0]
+    return first if isinstance(first, list) else [first]
 
 
 def _as_text(values: Sequence[object]) -> pa.Array:

@@ -1,0 +1,1 @@
+"""The Geo-Event Transformer (GET), SALVAGE, and their baselines."""
