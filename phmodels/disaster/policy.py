@@ -67,11 +67,12 @@ class Zone(Section):
         if self.area:
             areas = [self.area.upper(), *(STATES if self.area.upper() == "USA" else ())]
             return events["area"].isin(areas).to_numpy()
-        if self.counties:  # an event that lists no counties is taken to cover its state
+        if self.counties:  # an event with neither counties nor coordinates covers its state
             listed, wanted = events["counties"].astype(object).fillna(""), {int(c[:2]) for c in self.counties}
             states = [code for code, state in STATES.items() if state.fips in wanted]
             named = listed.str.contains("|".join(self.counties)).astype(bool)
-            return (named | ((listed == "") & events["area"].isin(states))).to_numpy()
+            statewide = (listed == "") & events["area"].isin(states) & (events["radius_km"] != 0)
+            return (named | statewide).to_numpy()
         y, x, extent = events[["latitude", "longitude", "radius_km"]].to_numpy(float).T
         margin = (0 if self.polygon else 25) if self.radius_km is None else self.radius_km
         return self._km_to(y, x) <= np.nan_to_num(extent) + margin + 1e-6
