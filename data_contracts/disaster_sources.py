@@ -90,11 +90,11 @@ EMDAT = Contract(
 USGS = Contract(
     name="usgs_events",
     description="The USGS catalogue: earthquakes, eruptions and explosions, as last revised.",
-    key=("id",),
+    key=("event_id",),
     period="time",
     revised="updated",
     columns=(
-        Column("id", "text", "The catalogue's id"),
+        Column("event_id", "text", "The catalogue's id"),
         Column("time", "time", "Origin time, UTC", required=True),
         Column("latitude", "number", "Of the epicentre", "degrees", True, LATITUDE.between),
         Column("longitude", "number", "Of the epicentre", "degrees", True, LONGITUDE.between),

@@ -73,7 +73,7 @@ class Counts:
         same_month, years = self._sum(known * (apart == 0))
         return {
             "poisson": level,
-            # One year at the usual level keeps a month that never had an event from being impossible.
+            # A year at the usual level keeps a month that never had an event possible.
             "seasonal-mean": (same_month + level) / (years + 1),
             "pooled-seasonal": level * of_type * of_cell,
         }
@@ -85,7 +85,10 @@ class Counts:
         excess = [np.log((events + 0.5) / (level * months + 0.5)) for events, months in recent]
         year, months = recent[2]
         excess += [
-            np.log((year.sum(axis, keepdims=True) + 1) / ((level * months).sum(axis, keepdims=True) + 1))
+            np.log(
+                (year.sum(axis, keepdims=True) + 1)
+                / ((level * months).sum(axis, keepdims=True) + 1)
+            )
             for axis in (0, 2)
         ]
         own = [np.log(pooled) / 4 + 1, np.log(pooled / level), 1 / asks.horizon[:, None]]

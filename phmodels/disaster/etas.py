@@ -36,15 +36,22 @@ def poisson(catalogue: Catalogue, rows: Positions) -> Likelihood:
     """The constant rate of all earlier events, spread evenly over the region."""
     start, end = catalogue.days[[rows[0] - 1, rows[-1]]]
     rate = (rows[0] - 1) / (start - catalogue.days[0])
-    return Likelihood(math.log(rate) - rate * (end - start) / len(rows), -math.log(catalogue.area_km2))
+    return Likelihood(
+        math.log(rate) - rate * (end - start) / len(rows), -math.log(catalogue.area_km2)
+    )
 
 
 class Etas:
-    """λ = μ + Σ k e^(a m) · e^(-Δt/τ) (Δt + c)^(-1-ω) · (r² + d e^(γ m))^(-1-ρ), over all history."""
+    """The intensity is mu plus, for every earlier event of magnitude m, t days and r km away,
+
+    k e^(a m) · e^(-t/tau) (t + c)^(-1-omega) · (r² + d e^(gamma m))^(-1-rho).
+    """
 
     def __init__(self, catalogue: Catalogue, parameters: Mapping[str, float]) -> None:
         self.catalogue, self.omega, self.rho = catalogue, parameters["omega"], parameters["rho"]
-        mu, k, self.c, self.tau, d = (10 ** parameters[f"log10_{n}"] for n in ("mu", "k0", "c", "tau", "d"))
+        mu, k, self.c, self.tau, d = (
+            10 ** parameters[f"log10_{n}"] for n in ("mu", "k0", "c", "tau", "d")
+        )
         self.background = mu
         self.productivity = k * np.exp(parameters["a"] * catalogue.magnitude)
         self.width = d * np.exp(parameters["gamma"] * catalogue.magnitude)
@@ -67,14 +74,18 @@ class Etas:
             for values in (*self.catalogue.km.T, self.productivity, self.width, self.offspring)
         )
         # Times are made relative first, since single precision cannot tell seconds in decades.
-        ages = (torch.from_numpy(days.max() - t).float() for t in (self.catalogue.days[earlier], days))
+        ages = (
+            torch.from_numpy(days.max() - t).float() for t in (self.catalogue.days[earlier], days)
+        )
         wait = next(ages) - next(ages)[:, None]
         decay = wait.abs().add_(self.c).log_().mul_(-1 - self.omega).sub_(wait, alpha=1 / self.tau)
         decay = decay.exp_().mul_(wait > 0)
         own = torch.from_numpy(km).float()
         spread = (x - own[:, :1]).square_().add_((y - own[:, 1:]).square_()).add_(width)
         rate = decay @ offspring + self.background * self.catalogue.area_km2
-        density = spread.log_().mul_(-1 - self.rho).exp_().mul_(decay) @ productivity + self.background
+        density = (
+            spread.log_().mul_(-1 - self.rho).exp_().mul_(decay) @ productivity + self.background
+        )
         return torch.stack([rate, density]).double().numpy()
 
     def expected(self, start: float, end: float) -> float:
@@ -87,5 +98,9 @@ class Etas:
             upper = gamma(power + 1) * (1 - gammainc(power + 1, x))
             return np.asarray((upper - x**power * np.exp(-x)) / power)
 
-        share = self.tau**power * math.exp(self.c / self.tau) * (upper_gamma(start) - upper_gamma(end))
-        return float(self.background * self.catalogue.area_km2 * (end - start) + self.offspring @ share)
+        share = (
+            self.tau**power * math.exp(self.c / self.tau) * (upper_gamma(start) - upper_gamma(end))
+        )
+        return float(
+            self.background * self.catalogue.area_km2 * (end - start) + self.offspring @ share
+        )

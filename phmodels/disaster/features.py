@@ -1,4 +1,4 @@
-"""Embed(x, t, φ, ξ) of equation 5: an event as numbers, in a vocabulary fitted on training events."""
+"""Embed(x, t, φ, ξ) of equation 5: an event as numbers, in the training events' vocabulary."""
 
 from functools import cached_property
 from typing import Self
@@ -14,7 +14,13 @@ from phmodels.disaster.scene import Scene
 
 GROUPS = ("category", "type", "place", "delay", "size", "season", "recent")
 """The features that a reason can name."""
-_KEY_NUMBERS = ("delay:log", "delay:days", "place:people", "recent:emergency_here", "size:magnitude")
+_KEY_NUMBERS = (
+    "delay:log",
+    "delay:days",
+    "place:people",
+    "recent:emergency_here",
+    "size:magnitude",
+)
 # Under one penalty, a smaller scale shrinks a block's coefficients more.
 _SCALES = {"category": 3.0, "event_type": 0.7, "family": 1.0, "area": 0.6, "word": 0.7}
 _GROUP_OF = {"event_type": "type", "family": "type", "word": "type", "area": "place"}
@@ -46,7 +52,9 @@ class Vocabulary(BaseModel):
         new = cls(symbols=symbols | {"family": list(FAMILIES)}, magnitudes=magnitudes)
         numbers = new._numbers(scene).iloc[usual].agg(["mean", "std"])
         new.numbers = {
-            str(name): (own["mean"], own["std"]) for name, own in numbers.items() if own["std"] > 1e-6
+            str(name): (own["mean"], own["std"])
+            for name, own in numbers.items()
+            if own["std"] > 1e-6
         }
         new.typical = new.encode(scene)[usual].mean(0).tolist()
         return new
@@ -100,7 +108,9 @@ class Vocabulary(BaseModel):
     def _numbers(self, scene: Scene) -> pd.DataFrame:
         events, points = scene.events, scene.points
         delay, angle = (points.days - scene.began).clip(0), 2 * np.pi * points.days / 365.25
-        scale = pd.DataFrame(self.magnitudes, ["mean", "std"], dtype=float).T.reindex(events["event_type"])
+        scale = pd.DataFrame(self.magnitudes, ["mean", "std"], dtype=float).T.reindex(
+            events["event_type"]
+        )
         own = {
             "delay:log": np.log1p(delay),
             "delay:days": np.exp(-delay / 4),

@@ -56,7 +56,9 @@ class ForecastModel:
         events, neighbours = countable(events), self.settings.network.neighbours
         counts = Counts(Scene(events, neighbours)) if len(events) else None
         if not counts or counts.complete + 1 - counts.first < LEAST_HISTORY:
-            raise InputError(f"Too little history: {source}'s events must span {LEAST_HISTORY} months.")
+            raise InputError(
+                f"Too little history: {source}'s events must span {LEAST_HISTORY} months."
+            )
         steps = np.arange(1, horizon + 1)
         asks = Asks(np.full(horizon, counts.complete + 1), steps + counts.last - counts.complete)
         futures = self.forecasters[source].futures(self.candidate, counts, asks)
@@ -66,7 +68,7 @@ class ForecastModel:
         return (
             cells.to_frame(index=False)
             .assign(source=source, expected=futures.rate.mean(0, float).ravel().round(6))
-            .assign(low=low, high=high, horizon=steps[cells.codes[1]] )
+            .assign(low=low, high=high, horizon=steps[cells.codes[1]])
             .sort_values(list(FORECAST.key))
         )
 

@@ -87,7 +87,9 @@ class AreaMonths(InMemory):
             "index": torch.tensor(links.index),
             "links": torch.tensor(links.relations),
             "log_shape": torch.full((rows, 1), np.log(shape)),
-            "family": torch.tensor([FAMILIES.index(family_of(t)) for t in counts.types]).expand(rows, -1),
+            "family": torch.tensor([FAMILIES.index(family_of(t)) for t in counts.types]).expand(
+                rows, -1
+            ),
         }
         self.add(
             cells=counts.features(asks, rates),
@@ -118,7 +120,11 @@ def _links(counts: Counts, asks: Asks, neighbours: int) -> Links:
         vectors[area, latest >= 0] = points.vectors[own[latest[latest >= 0]]]
     area_of = np.repeat(np.arange(areas), len(days))
     queries = Points(
-        np.tile(days, areas), vectors.reshape(-1, 3), area_of, np.full_like(area_of, -1), 0.0 * area_of
+        np.tile(days, areas),
+        vectors.reshape(-1, 3),
+        area_of,
+        np.full_like(area_of, -1),
+        0.0 * area_of,
     )
     found = joined([pairs.links(neighbours) for pairs in each_chunk(queries, points)])
     rows = (np.arange(areas)[:, None] * len(days) + position).ravel()

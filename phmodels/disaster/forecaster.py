@@ -49,7 +49,9 @@ class Forecaster:
         if candidate != PAPER:
             return Futures(counts.rates(asks)[candidate][None], np.array(self.shape))
         neighbours = self.network.settings.neighbours
-        return self.network.futures(AreaMonths(counts, self.vocabulary, asks, self.shape, neighbours))
+        return self.network.futures(
+            AreaMonths(counts, self.vocabulary, asks, self.shape, neighbours)
+        )
 
 
 def periods(counts: Counts, settings: DisasterSettings) -> dict[str, range]:

@@ -102,7 +102,9 @@ class Encoder(nn.Module):
         self.lstm = nn.LSTM(width + RELATIONS, width, batch_first=True)
         self.dropout = nn.Dropout(settings.dropout)
 
-    def forward(self, own: Tensor, batch: Batch, seen: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, own: Tensor, batch: Batch, seen: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
         """`seen` is (Q, RELATIONS): which relations each query may know."""
         events, valid = self.embed(batch["events"]), batch["valid"]
         state, near = (self.embed_query or self.embed)(own), events[batch["near"][:, 0]]

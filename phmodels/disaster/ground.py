@@ -27,9 +27,9 @@ def forbidden_types(scene: Scene, rows: Positions, types: list[str], route_km: f
     centres = np.zeros((areas, 3))
     np.add.at(centres, area, np.nan_to_num(scene.points.vectors[rows]))
     centres /= np.linalg.norm(centres, axis=1, keepdims=True).clip(1e-9)
-    route = arc_km(centres[:, None], centres) <= route_km  # δ
+    route = arc_km(centres[:, None], centres) <= route_km
     families = np.array([family_of(name) for name in types], object)
-    compatible = scene.events["family"].to_numpy(object)[rows, None] == families  # γ
+    compatible = scene.events["family"].to_numpy(object)[rows, None] == families
     struck = np.zeros((areas, len(types)))
     np.add.at(struck, area, compatible)
     return np.asarray(route @ struck == 0, np.float32)

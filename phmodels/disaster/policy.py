@@ -39,7 +39,7 @@ class Zone(Section):
     name: str = ""
     weight: Factor = 3
     area: str = ""
-    counties: list[Annotated[str, Field(pattern=r"^\d{5}$")]] = []
+    counties: list[Annotated[str, Field(pattern=r"^\d{5}$")]] = Field(default=[])
     latitude: Latitude | None = None
     longitude: Longitude | None = None
     path: list[tuple[Longitude, Latitude]] = Field(default=[], min_length=2)
@@ -53,7 +53,12 @@ class Zone(Section):
         has_point = self.latitude is not None and self.longitude is not None
         if sum(map(bool, (self.area, self.counties, has_point, self.path, self.polygon))) != 1:
             raise ValueError("give one of area, counties, latitude and longitude, path or polygon")
-        if self.area and self.area.upper() not in STATES and len(self.area) != 3 and self.area.isalpha():
+        if (
+            self.area
+            and self.area.upper() not in STATES
+            and len(self.area) != 3
+            and self.area.isalpha()
+        ):
             raise ValueError("area is a state's postal code or a country's three-letter code")
         return self
 
@@ -68,7 +73,10 @@ class Zone(Section):
             areas = [self.area.upper(), *(STATES if self.area.upper() == "USA" else ())]
             return events["area"].isin(areas).to_numpy()
         if self.counties:  # an event with neither counties nor coordinates covers its state
-            listed, wanted = events["counties"].astype(object).fillna(""), {int(c[:2]) for c in self.counties}
+            listed, wanted = (
+                events["counties"].astype(object).fillna(""),
+                {int(c[:2]) for c in self.counties},
+            )
             states = [code for code, state in STATES.items() if state.fips in wanted]
             named = listed.str.contains("|".join(self.counties)).astype(bool)
             statewide = (listed == "") & events["area"].isin(states) & (events["radius_km"] != 0)
@@ -99,10 +107,10 @@ class ClosedRoute(Zone):
 
 class Policy(Section):
     weights: Weights = Weights()
-    types: dict[str, Factor] = {}
-    zones: list[Zone] = []
-    shelters: list[Shelter] = []
-    closed_routes: list[ClosedRoute] = []
+    types: dict[str, Factor] = Field(default={})
+    zones: list[Zone] = Field(default=[])
+    shelters: list[Shelter] = Field(default=[])
+    closed_routes: list[ClosedRoute] = Field(default=[])
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -146,13 +154,18 @@ def needs(events: pd.DataFrame) -> Floats:
     field = events[[*Weights.model_fields, "area_population"]].astype(float)
     people = field["population"].fillna(field["area_population"]).clip(1e4, 1e8)
     levels = [np.log10(people) / 4 - 1, field["vulnerability"], 1 / (1 + field["beds"] / 2.5)]
-    extras = [field["damage"] / (field["damage"] + 100), field["critical"] / (field["critical"] + 1)]
+    extras = [
+        field["damage"] / (field["damage"] + 100),
+        field["critical"] / (field["critical"] + 1),
+    ]
     return np.vstack([np.nan_to_num(levels, nan=0.5), np.nan_to_num(extras)]).T
 
 
 def log_exposure(signals: Floats) -> Floats:
     """What a policy asks for: (1 + weighted needs) times its factors, averaged over the days."""
-    return np.asarray((np.log1p(signals[..., :NEEDS].sum(-1)) + signals[..., NEEDS:].sum(-1)) @ URGENCY)
+    return np.asarray(
+        (np.log1p(signals[..., :NEEDS].sum(-1)) + signals[..., NEEDS:].sum(-1)) @ URGENCY
+    )
 
 
 def sample_signals(count: int, rng: np.random.Generator) -> Floats:

@@ -74,7 +74,9 @@ def _phrase(group: str, event: dict[Any, Any]) -> str:
 
 def _earlier(event: dict[Any, Any], days: float, km: float) -> str:
     away = f", {km:,.0f} km away" if km >= 1 else ""
-    return f"{event['event_id']} ({event['event_type']}, {event['area']}, {_days(days)} before{away})"
+    return (
+        f"{event['event_id']} ({event['event_type']}, {event['area']}, {_days(days)} before{away})"
+    )
 
 
 def _days(days: float) -> str:

@@ -15,7 +15,10 @@ def by_source(rows: pd.DataFrame, trained: Collection[str]) -> Iterator[tuple[st
             f"This version learned from {', '.join(trained)}, not from {', '.join(unknown)}. "
             "Load enough of that source's history, with outcomes, and refresh."
         )
-    times = {name: pd.to_datetime(rows[name], utc=True).dt.tz_localize(None) for name in ("time", "began")}
+    times = {
+        name: pd.to_datetime(rows[name], utc=True).dt.tz_localize(None)
+        for name in ("time", "began")
+    }
     numbers = dict.fromkeys(("magnitude", "depth", "latitude", "longitude"), float)
     for source, own in rows.assign(**times).astype(numbers).groupby("source"):
         yield str(source), own

@@ -44,7 +44,7 @@ def labelled(scene: Scene, settings: DisasterSettings) -> Positions:
 
 
 def folds(scene: Scene, settings: DisasterSettings) -> list[Fold]:
-    """The validation periods and then the test period; none if there is too little to learn from."""
+    """The validation periods and then the test period; none with too little to learn from."""
     rows, time = labelled(scene, settings), scene.events["time"]
     # Fire grants are learned from, but are so rarely severe that they would flatter the scores.
     judged = rows[~scene.kinds[FIRE][rows]]
@@ -82,11 +82,11 @@ def _has_both(scene: Scene, rows: Positions, least: int) -> bool:
 def score_fold(scene: Scene, fold: Fold, settings: DisasterSettings) -> pd.DataFrame:
     scorer = Scorer.fit(scene, fold.known, settings)
     scores = {name: score[:, 0] for name, score in scorer.read(scene, fold.scored)[0].items()}
-    features = scorer.vocabulary.encode(scene)
-    alike = fold.known[~scene.kinds[FIRE][fold.known]]
-    scores |= outlier_scores(features[alike], features[fold.scored], settings.training.seed)
+    scores |= outlier_scores(scene, scorer.vocabulary, fold.known, fold.scored, settings)
     events = scene.events.iloc[fold.scored]
-    rows = events[["source", "event_id", "time"]].assign(part=fold.part, severe=events["impact"] >= 0)
+    rows = events[["source", "event_id", "time"]].assign(
+        part=fold.part, severe=events["impact"] >= 0
+    )
     return pd.concat([rows.assign(candidate=name, score=score) for name, score in scores.items()])
 
 
@@ -141,5 +141,7 @@ def leaderboard(backtest: pd.DataFrame) -> pd.DataFrame:
 
 def validation_losses(backtest: pd.DataFrame) -> dict[str, float]:
     """Log loss as a share of the base rate's, averaged so that each source counts the same."""
-    loss = leaderboard(backtest)["validation_log_loss"].unstack().drop(columns=list(DETECTORS))
+    rows = backtest[(backtest["part"] == "validation") & ~backtest["candidate"].isin(DETECTORS)]
+    chance = rows["probability"].where(rows["severe"].astype(bool), 1 - rows["probability"])
+    loss = -chance.transform(np.log).groupby([rows["source"], rows["candidate"]]).mean().unstack()
     return {str(name): (own / loss[RISK_NAIVE]).mean() for name, own in loss.items()}

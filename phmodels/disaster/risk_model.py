@@ -64,7 +64,9 @@ class RiskModel:
         salvage = fit_salvage(np.concatenate(latents), settings)
         by_method = dict(list(backtest.groupby(["candidate", "source"])))
         return {
-            name: cls(name, settings, {s: platt(by_method[name, s]) for s in scorers}, scorers, salvage)
+            name: cls(
+                name, settings, {s: platt(by_method[name, s]) for s in scorers}, scorers, salvage
+            )
             for name in candidates
         }
 
@@ -85,7 +87,10 @@ class RiskModel:
 
     def _score(self, source: str, events: pd.DataFrame, policy: Policy) -> pd.DataFrame:
         scorer, (slope, intercept) = self.scorers[source], self.calibration[source]
-        scene, rows = Scene(events, self.settings.network.neighbours), np.flatnonzero(events["wanted"])
+        scene, rows = (
+            Scene(events, self.settings.network.neighbours),
+            np.flatnonzero(events["wanted"]),
+        )
         scores, reading = scorer.read(scene, rows, GROUPS)
         log_odds = slope * scores[self.candidate] + intercept
         signals, applied = policy.signals(events.iloc[rows])
@@ -96,7 +101,10 @@ class RiskModel:
             "surprise": np.interp(reading.unlikeliness, scorer.unlikeliness, _PERCENTILES),
         }
         return events.iloc[rows].assign(
-            **{name: values.round(6 if name != "surprise" else 3) for name, values in numbers.items()},
+            **{
+                name: values.round(6 if name != "surprise" else 3)
+                for name, values in numbers.items()
+            },
             reasons=explain(scene, scorer.vocabulary, rows, effects, reading.attention, applied),
         )
 
@@ -120,7 +128,9 @@ class RiskModel:
         settings = DisasterSettings.model_validate(facts["settings"])
         salvage = Salvage(settings).eval()
         salvage.load_state_dict(load_file(folder / "salvage.safetensors"))
-        scorers = {source: Scorer.load(folder / source, settings) for source in facts["calibration"]}
+        scorers = {
+            source: Scorer.load(folder / source, settings) for source in facts["calibration"]
+        }
         return cls(facts["candidate"], settings, facts["calibration"], scorers, salvage)
 
 

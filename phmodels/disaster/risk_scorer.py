@@ -11,6 +11,7 @@ import numpy as np
 from safetensors import numpy as array_files
 from safetensors import torch as weight_files
 
+from data_contracts.disaster import FIRE
 from phmodels.disaster.candidates import ENSEMBLE, PAPER, RISK_NAIVE
 from phmodels.disaster.features import Vocabulary
 from phmodels.disaster.geography import Floats, Positions
@@ -42,7 +43,9 @@ class Scorer:
         features = vocabulary.encode(scene)
         wide = vocabulary.widened(features[rows]).astype(float)
         impact = scene.events["impact"].to_numpy(float)[rows].clip(*IMPACT_RANGE)
-        ridge = RidgeCV([10.0], store_cv_results=True, scoring="neg_mean_squared_error").fit(wide, impact)
+        ridge = RidgeCV([10.0], store_cv_results=True, scoring="neg_mean_squared_error").fit(
+            wide, impact
+        )
         logistic = LogisticRegression(C=0.3, max_iter=500).fit(wide, impact >= 0)
         linear = {
             name: np.append(fitted.coef_, fitted.intercept_)
@@ -115,14 +118,21 @@ def _boost(features: Floats, impact: Floats, settings: DisasterSettings) -> ligh
     return lightgbm.train(parameters, lightgbm.Dataset(features, impact), settings.trees)
 
 
-def outlier_scores(known: Floats, new: Floats, seed: int) -> dict[str, Floats]:
+def outlier_scores(
+    scene: Scene,
+    vocabulary: Vocabulary,
+    past: Positions,
+    rows: Positions,
+    settings: DisasterSettings,
+) -> dict[str, Floats]:
     """How unlike the known events each new one is, by three detectors that see no outcome."""
     from sklearn.ensemble import IsolationForest
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.neural_network import MLPRegressor
     from sklearn.svm import OneClassSVM
 
-    known = known[-_DETECTOR_ROWS:]
+    features, seed = vocabulary.encode(scene), settings.training.seed
+    known, new = features[past[~scene.kinds[FIRE][past]][-_DETECTOR_ROWS:]], features[rows]
     autoencoder = MLPRegressor(
         hidden_layer_sizes=(32, 8, 32), learning_rate_init=5e-3, max_iter=30, random_state=seed
     )

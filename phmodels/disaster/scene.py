@@ -73,7 +73,9 @@ def _tidied(events: pd.DataFrame) -> pd.DataFrame:
     """FEMA's counties are added after a declaration, so the models see only its state."""
     texts = {name: events[name].astype(object).fillna("") for name in ("category", "title")}
     events = events.assign(**texts, family=events["event_type"].map(family_of))
-    by_state = events["area"].isin(STATES) & ((events["source"] == "fema") | events["latitude"].isna())
+    by_state = events["area"].isin(STATES) & (
+        (events["source"] == "fema") | events["latitude"].isna()
+    )
     facts = pd.DataFrame(list(STATES.values()), list(STATES)).reindex(events["area"])
     facts = facts.assign(area_population=facts["millions"] * 1e6).set_axis(events.index)
     names = ("latitude", "longitude", "area_population")

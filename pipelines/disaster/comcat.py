@@ -41,7 +41,10 @@ def read_comcat(home: Home, folder: Path) -> tuple[Catalogue, dict[str, float]]:
         part = read_table(Reading(folder, db, "utf-8"), next(find_files(folder, [".csv"])), _LAYOUT)
         rows = _LAYOUT.contract.checked(db.sql(f"{part.query} ORDER BY t_days").df())
     parts = {name: np.flatnonzero(rows["split"] == name) for name in PARTS}
-    if not all(map(len, parts.values())) or not rows["split"].map(PARTS.index).is_monotonic_increasing:
+    if (
+        not all(map(len, parts.values()))
+        or not rows["split"].map(PARTS.index).is_monotonic_increasing
+    ):
         raise InputError(f"{part.file} must have the splits {', '.join(PARTS)}, in order of time.")
     days, x, y, magnitude = (rows[name].to_numpy(copy=True) for name in _NUMBERS)
     return Catalogue(days, np.stack([x, y], 1), magnitude - least, parts, area), parameters

@@ -38,7 +38,9 @@ def conformed(contract: Contract, parts: list[pd.DataFrame]) -> pd.DataFrame:
         for part in parts
         if len(part)
     ]
-    typed = [table.cast(pa.schema(map(contract.schema.field, table.column_names))) for table in tables]
+    typed = [
+        table.cast(pa.schema(map(contract.schema.field, table.column_names))) for table in tables
+    ]
     whole = pa.concat_tables([contract.schema.empty_table(), *typed], promote_options="default")
     rows: pd.DataFrame = whole.sort_by([(name, "ascending") for name in KEY]).to_pandas()
     return rows
@@ -118,7 +120,7 @@ def _usgs(rows: pd.DataFrame) -> pd.DataFrame:
     events = pd.DataFrame(
         {
             "source": "usgs",
-            "event_id": rows["id"],
+            "event_id": rows["event_id"],
             "time": rows["time"],
             "dated_to": "day",
             "began": rows["time"],
@@ -143,5 +145,7 @@ def _placed(events: pd.DataFrame, placed_by: str) -> pd.DataFrame:
     own = events[["area"]].merge(places, "left", "area")
     events = events.assign(area_population=own["population"].astype(float))
     for name in ("latitude", "longitude", "radius_km", "placed_by"):
-        events[name] = events[name].astype(object).fillna(own[name]) if name in events else own[name]
+        events[name] = (
+            events[name].astype(object).fillna(own[name]) if name in events else own[name]
+        )
     return events

@@ -50,7 +50,9 @@ def _totals(events: pd.DataFrame, places: pd.DataFrame, table: pd.DataFrame) -> 
     if len(at_point) and len(places):
         index = KDTree(unit_vectors(places["latitude"], places["longitude"]))
         points = unit_vectors(at_point["latitude"], at_point["longitude"])
-        near = KDTree(points).sparse_distance_matrix(index, REACH_KM / EARTH_KM, output_type="ndarray")
+        near = KDTree(points).sparse_distance_matrix(
+            index, REACH_KM / EARTH_KM, output_type="ndarray"
+        )
         sums = table.iloc[near["j"]].groupby(at_point.index[near["i"]]).sum(min_count=1)
         totals.loc[at_point.index] = sums.reindex(at_point.index).astype(float)
     return totals
@@ -74,6 +76,8 @@ def _damage(events: pd.DataFrame, sites: pd.DataFrame) -> pd.Series:
         days = (pd.Series(date, events.index) - events["began"]).dt.days
         for position in events.index[days.between(*_DAMAGE_DAYS)]:
             place = events["latitude"][position], events["longitude"][position]
-            if count := (distance_km(*place, own["latitude"], own["longitude"]) <= reach[position]).sum():
+            if count := (
+                distance_km(*place, own["latitude"], own["longitude"]) <= reach[position]
+            ).sum():
                 total[position] = np.nan_to_num(total[position]) + count
     return total

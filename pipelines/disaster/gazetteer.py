@@ -1,4 +1,4 @@
-"""Where counties, states and countries are, from the GeoNames and ZIP code tables in two packages."""
+"""Where counties, states and countries are, from packaged GeoNames and ZIP code tables."""
 
 import re
 import unicodedata
@@ -52,9 +52,7 @@ def areas_of(latitude: Floats, longitude: Floats) -> list[str]:
         return []
     chord, nearest = _town_index().query(unit_vectors(latitude, longitude))
     corners = zip(latitude // 30 * 30, longitude // 30 * 30, strict=True)
-    cells = [
-        f"{abs(y):.0f}{'NS'[int(y < 0)]} {abs(x):.0f}{'EW'[int(x < 0)]}" for y, x in corners
-    ]
+    cells = [f"{abs(y):.0f}{'NS'[int(y < 0)]} {abs(x):.0f}{'EW'[int(x < 0)]}" for y, x in corners]
     named = towns()["area"].to_numpy()[nearest]
     return list(np.where(chord * EARTH_KM < _OFFSHORE_KM, named, cells))
 

@@ -1,0 +1,89 @@
+"""Building the two models' requests, from the home's tables and from new files."""
+
+import json
+import tomllib
+from pathlib import Path
+
+import pandas as pd
+
+from data_contracts.contract import Contract
+from data_contracts.disaster import EVENTS, FIELD, FORECAST_REQUEST, KEY, RISK_REQUEST
+from data_contracts.disaster_sources import KNOWLEDGE, UNOSAT
+from data_contracts.errors import InputError
+from phmodels.disaster.counts import countable
+from phmodels.disaster.graph import history_start
+from phmodels.disaster.policy import Policy
+from phmodels.disaster.scene import days_of
+from pipelines.ask import Ask
+
+
+def risk_request(ask: Ask) -> pd.DataFrame:
+    """New files' events are scored, with the home's as their history; else the home's are."""
+    policy = str(ask.params.get("policy", ""))
+    if not policy.lstrip().startswith("{"):
+        own = ask.settings.disaster.policy
+        path = Path(policy) if policy else ask.tables.home.root / Path(own).expanduser()
+        ask.params["policy"] = read_policy(path.expanduser()) if policy or own else ""
+    stored = _stored(ask)
+    if ask.files is None:
+        scored = stored.merge(ask.tables.read(FIELD), "left", list(KEY))
+        return _request(scored.assign(is_history=False), RISK_REQUEST)
+
+    from pipelines.disaster.events import build_events
+    from pipelines.disaster.field import build_field
+
+    new = build_events(ask.read)
+    if new.empty and ask.files.keys() & {KNOWLEDGE, UNOSAT}:
+        new = stored
+    layers, damage = (
+        _overlaid(ask.tables.read(t), ask.read(t), t.key) for t in (KNOWLEDGE, UNOSAT)
+    )
+    scored = new.merge(build_field(new, layers, damage), "left", list(KEY)).assign(is_history=False)
+    history = stored[stored["source"].isin(new["source"])].assign(is_history=True)
+    parts = [_bounded(own) for _, own in _overlaid(history, scored, KEY).groupby("source")]
+    return _request(pd.concat(parts or [scored]), RISK_REQUEST)
+
+
+def forecast_request(ask: Ask) -> pd.DataFrame:
+    """New files' events are laid over the home's, and their sources are forecast."""
+    events = _stored(ask)
+    if ask.files is not None:
+        from pipelines.disaster.events import build_events
+
+        new = build_events(ask.read)
+        events = _overlaid(events[events["source"].isin(new["source"])], new, KEY)
+    parts = [countable(own) for _, own in events.groupby("source")]
+    return _request(pd.concat(parts or [events]), FORECAST_REQUEST)
+
+
+def read_policy(path: Path) -> str:
+    """A TOML or JSON file, checked, as the JSON that the model takes."""
+    try:
+        text = path.read_text("utf-8-sig")
+        policy = json.loads(text) if text.lstrip().startswith("{") else tomllib.loads(text)
+    except OSError as error:
+        raise InputError(f"The policy file {path} cannot be read: {error.strerror}.") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML or JSON: {error}.") from None
+    return Policy.parse(json.dumps(policy, default=str)).model_dump_json(exclude_unset=True)
+
+
+def _stored(ask: Ask) -> pd.DataFrame:
+    """The home's events of the sources that this version learned from."""
+    events = ask.tables.read(EVENTS)
+    return events[events["source"].isin(ask.tags["sources"].split())].reset_index(drop=True)
+
+
+def _overlaid(old: pd.DataFrame, new: pd.DataFrame, key: tuple[str, ...]) -> pd.DataFrame:
+    return pd.concat([old, new]).drop_duplicates(list(key), keep="last").reset_index(drop=True)
+
+
+def _bounded(events: pd.DataFrame) -> pd.DataFrame:
+    events = events.sort_values(["time", "event_id"])
+    days, scored = days_of(events["time"]), ~events["is_history"].to_numpy(bool)
+    return events.iloc[history_start(days, days[scored].min()) : scored.nonzero()[0][-1] + 1]
+
+
+def _request(events: pd.DataFrame, contract: Contract) -> pd.DataFrame:
+    texts = [column.name for column in contract.columns if column.kind == "text"]
+    return events[contract.names].fillna(dict.fromkeys(texts, "")).reset_index(drop=True)

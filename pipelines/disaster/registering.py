@@ -1,0 +1,67 @@
+"""What the two models' assets do alike."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+
+from data_contracts.contract import Contract
+from data_contracts.disaster import EVENTS, FIELD, KEY
+from phmodels.disaster.settings import DisasterSettings
+from pipelines.domain import ModelSpec
+from pipelines.home import qualified
+from pipelines.prediction import predict
+from pipelines.registry.contest import Contest, crown, log_scores
+from pipelines.step import Check, Result, Step
+
+
+def events_with(step: Step, *tables: Contract) -> dict[str, pd.DataFrame]:
+    """Each source's events, joined with their field and these tables."""
+    events = step.tables.read(EVENTS)
+    for table in (FIELD, *tables):
+        events = events.merge(step.tables.read(table), "left", list(KEY))
+    return {str(source): own for source, own in events.groupby("source")}
+
+
+def by_candidate(board: pd.DataFrame) -> pd.DataFrame:
+    """A leaderboard as MLflow takes it: a row per candidate, with metrics such as `fema/ap`."""
+    wide = pd.DataFrame(board.unstack("source"))
+    return wide.set_axis([f"{source}/{name}" for name, source in wide.columns.to_list()], axis=1)
+
+
+def record_backtest(step: Step, model: ModelSpec, board: pd.DataFrame) -> dict[str, str]:
+    """Log the scores, and give the link to their run."""
+    experiment = qualified(model.name, step.dataset)
+    with step.registry.run(experiment, "backtest", step.settings.disaster.model_dump()) as run:
+        log_scores(step, experiment, run, by_candidate(board))
+    return {"mlflow_run": run.link}
+
+
+def nothing_tested(step: Step, table: Contract, check: str, why: str) -> Result:
+    step.tables.replace(table, table.schema.empty_table().to_reader())
+    return Result(summary=why, checks={check: Check(passed=False, description=why)})
+
+
+def rival_settings(ours: DisasterSettings, theirs: dict[str, Any]) -> DisasterSettings:
+    """A champion's settings, on our protocol and device."""
+    protocol = ours.model_dump(include={"test_years", "folds", "first_year", "excluded_types"})
+    here = {"training": theirs["training"] | {"device": ours.training.device}}
+    return DisasterSettings.model_validate(theirs | protocol | here)
+
+
+def crown_if_tested(step: Step, backtest: Contract, contest: Callable[[Step], Contest]) -> Result:
+    if step.tables.contents(backtest).rows:
+        return crown(step, contest(step))
+    why = "not trained, for want of a backtest"
+    return Result(summary=why, checks={"promotion_gate": Check(passed=True, description=why)})
+
+
+def store_predictions(
+    step: Step, model: ModelSpec, table: Contract, params: dict[str, Any]
+) -> Result:
+    name = qualified(model.name, step.dataset)
+    if "champion" not in step.registry.aliases(name):
+        return Result(summary=f"none, since {name} is not trained")
+    rows = predict(step.home, name, params=params)
+    step.tables.replace(table, rows)
+    return Result(summary=f"{len(rows):,} rows")

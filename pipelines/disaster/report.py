@@ -1,0 +1,141 @@
+"""The facts of the disaster report; its words are in `disaster.html.jinja`.
+
+EM-DAT's rows may not be passed on, so of that source the report has only scores and totals.
+"""
+
+from typing import Any
+
+import pandas as pd
+
+from data_contracts.disaster import (
+    EVENTS,
+    FORECAST_BACKTEST,
+    FORECASTS,
+    KEY,
+    OUTCOMES,
+    RISK_BACKTEST,
+    RISKS,
+)
+from data_contracts.disaster_sources import UNOSAT
+from phmodels.disaster import forecaster, risk_backtest
+from phmodels.disaster.candidates import DETECTORS, FORECAST_CANDIDATES, PAPER, RISK_CANDIDATES
+from phmodels.disaster.settings import Severity
+from pipelines.disaster import charts, gazetteer
+from pipelines.disaster.domain import DISASTER, FORECAST_MODEL, REPORT, RISK_MODEL
+from pipelines.disaster.risk_training import meanings
+from pipelines.domain import ModelSpec
+from pipelines.home import qualified
+from pipelines.reports.page import write_page
+from pipelines.step import Result, Step
+
+NAMES = {"fema": "FEMA declarations", "usgs": "USGS earthquakes", "emdat": "EM-DAT disasters"}
+_RECENT, _LISTED = pd.Timedelta(days=365), 8
+
+
+def write_report(step: Step) -> Result:
+    events, outcomes, risks, risk_tests, forecasts, forecast_tests, damage = (
+        step.tables.read(table)
+        for table in (EVENTS, OUTCOMES, RISKS, RISK_BACKTEST, FORECASTS, FORECAST_BACKTEST, UNOSAT)
+    )
+    scored = events.merge(risks[[*KEY, "probability", "priority", "surprise", "reasons"]])
+    risk, forecast = _champion(step, RISK_MODEL, risks), _champion(step, FORECAST_MODEL, forecasts)
+    severe, sections = meanings(Severity.model_validate(step.last(OUTCOMES).settings)), []
+    for source in (name for name in NAMES if name in set(events["source"])):
+        own, known, ranked, tests, ahead, past = (
+            rows[rows["source"] == source]
+            for rows in (events, outcomes, scored, risk_tests, forecasts, forecast_tests)
+        )
+        is_public = source != "emdat"
+        sections.append(
+            {
+                "name": NAMES[source],
+                "is_public": is_public,
+                "events": len(own),
+                "years": own["time"].dt.year.unique(),
+                "placed": own["placed_by"].fillna("nothing").value_counts().to_dict(),
+                "unknown": known["severe"].isna().mean(),
+                "severe": severe[source],
+                "recent": _recent(ranked, damage) if is_public and len(ranked) else None,
+                "tested": _tested(tests, risk["candidate"], is_public)
+                if risk and len(tests)
+                else None,
+                "ahead": _ahead(ahead, past, forecast["candidate"])
+                if forecast and len(ahead) and len(past)
+                else None,
+            }
+        )
+    return write_page(
+        step,
+        DISASTER,
+        REPORT,
+        sections=sections,
+        risk=risk,
+        forecast=forecast,
+        methods=RISK_CANDIDATES | DETECTORS,
+        forecasters=FORECAST_CANDIDATES,
+        paper=PAPER,
+        recall=risk_backtest.RECALL,
+        places_credit=gazetteer.CREDIT,
+    )
+
+
+def _champion(step: Step, model: ModelSpec, predictions: pd.DataFrame) -> dict[str, Any] | None:
+    if predictions.empty:
+        return None
+    name, version = qualified(model.name, step.dataset), predictions["model_version"].iloc[0]
+    tags = step.registry.version(name, str(version)).tags
+    is_current = tags["fingerprint"] == step.fingerprint_of(model)
+    return {
+        "name": name,
+        "version": version,
+        "candidate": tags["candidate"],
+        "is_current": is_current,
+    }
+
+
+def _recent(scored: pd.DataFrame, damage: pd.DataFrame) -> dict[str, Any]:
+    newest = scored["time"].max()
+    recent = scored[scored["time"] > newest - _RECENT].sort_values("priority", ascending=False)
+    return {
+        "until": newest,
+        "count": len(recent),
+        "expected": recent["probability"].sum(),
+        "top": recent.head(_LISTED).fillna({"title": ""}).to_dict("records"),
+        "map": charts.event_map(recent, gazetteer.towns(), damage, _LISTED),
+    }
+
+
+def _tested(rows: pd.DataFrame, champion: str, is_public: bool) -> dict[str, Any]:
+    """An alert is a probability above the one that found `RECALL` of validation's severe events."""
+    rows = rows.astype({"severe": bool})
+    board, own = (
+        risk_backtest.leaderboard(rows).droplevel("source"),
+        rows[rows["candidate"] == champion],
+    )
+    validation, test = (own[own["part"] == part] for part in ("validation", "test"))
+    threshold = validation.loc[validation["severe"], "probability"].quantile(
+        1 - risk_backtest.RECALL
+    )
+    alert = test["probability"] >= threshold
+    return {
+        "board": board.to_dict("index"),
+        "years": test["time"].dt.year.unique(),
+        "threshold": threshold,
+        "alerts": alert.sum(),
+        "found": (alert & test["severe"]).sum(),
+        "timeline": charts.alert_timeline(test, threshold) if is_public else None,
+        "curves": charts.precision_recall(rows[rows["part"] == "test"], champion),
+    }
+
+
+def _ahead(forecasts: pd.DataFrame, backtest: pd.DataFrame, champion: str) -> dict[str, Any]:
+    first = forecasts[forecasts["horizon"] == 1]
+    test = backtest[(backtest["candidate"] == champion) & (backtest["part"] == "test")]
+    return {
+        "period": pd.Timestamp(first["period"].iloc[0]),
+        "total": first["expected"].sum(),
+        "top": first.nlargest(6, "expected").to_dict("records"),
+        "board": forecaster.leaderboard(backtest).droplevel("source").to_dict("index"),
+        "months": test["period"].tolist(),
+        "chart": charts.monthly_totals(test, forecasts.groupby("period")["expected"].sum()),
+    }
