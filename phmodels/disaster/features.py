@@ -107,12 +107,12 @@ class Vocabulary(BaseModel):
 
     def _numbers(self, scene: Scene) -> pd.DataFrame:
         events, points = scene.events, scene.points
-        delay, angle = (points.days - scene.began).clip(0), 2 * np.pi * points.days / 365.25
+        delay, angle = scene.delay, 2 * np.pi * scene.began / 365.25
         scale = pd.DataFrame(self.magnitudes, ["mean", "std"], dtype=float).T.reindex(
             events["event_type"]
         )
         own = {
-            "delay:log": np.log1p(delay),
+            "delay:log": scene.log_delay,
             "delay:days": np.exp(-delay / 4),
             "delay:weeks": np.exp(-delay / 15),
             "place:people": np.log(events["area_population"].clip(lower=1000)),
@@ -123,7 +123,7 @@ class Vocabulary(BaseModel):
             "trend:years": points.days / 365.25,
         }
         position = pd.DataFrame(points.vectors, columns=["place:x", "place:y", "place:z"])
-        return pd.DataFrame(own).astype(float).join([position, scene.context.add_prefix("recent:")])
+        return pd.DataFrame(own).astype(float).join([position, scene.context])
 
 
 def _words(scene: Scene) -> pd.Series:

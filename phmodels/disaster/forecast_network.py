@@ -79,7 +79,8 @@ class AreaMonths(InMemory):
         self, counts: Counts, vocabulary: Vocabulary, asks: Asks, shape: float, neighbours: int
     ) -> None:
         scene, rates = counts.scene, counts.rates(asks)
-        self.graph = EventGraph(vocabulary.encode(scene), scene.links)
+        # The date would let it extend a trend that a few busy years suggest.
+        self.graph = EventGraph(vocabulary.without(vocabulary.encode(scene), "trend"), scene.links)
         self.grid = (len(scene.areas), len(asks.origin))
         angle = 2 * np.pi * asks.target / 12
         links, rows = _links(counts, asks, neighbours), self.grid[0] * self.grid[1]
@@ -135,7 +136,9 @@ def fit_network(
     counts: Counts, vocabulary: Vocabulary, asks: Asks, shape: float, settings: DisasterSettings
 ) -> ForecastNetwork:
     """The newest tenth of the asks is held out."""
-    scene, training = counts.scene, settings.training
+    # Counts are noisy: with full steps it learns the level of a period, which does not last.
+    gentler = {"learning_rate": settings.training.learning_rate / 3}
+    scene, training = counts.scene, settings.training.model_copy(update=gentler)
     rows = np.flatnonzero(counts.month <= asks.target.max())
     field = observed_field(scene, rows).groupby(scene.area[rows]).mean()
     forbidden = forbidden_types(scene, rows, counts.types, settings.network.route_km)

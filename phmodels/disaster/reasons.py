@@ -22,10 +22,10 @@ def explain(
     """`effects` is (rows, GROUPS): the log odds, less those if that group were typical."""
     events = scene.events[["event_id", "event_type", "category", "area", "magnitude", "time"]]
     records = events.assign(
-        delay=(scene.points.days - scene.began).clip(0),
-        emergency=scene.context["emergency_here"] > 0,
-        around=np.expm1(scene.context["month_around"]).round(),
-        month=events["time"].dt.month_name(),
+        delay=scene.delay,
+        emergency=scene.context["recent:emergency_here"] > 0,
+        around=np.expm1(scene.context["recent:month_around"]).round(),
+        month=scene.events["began"].dt.month_name(),
     ).to_dict("records")
     neighbours, vectors = scene.links.index[rows], scene.points.vectors
     days = scene.points.days[rows, None] - scene.points.days[neighbours]

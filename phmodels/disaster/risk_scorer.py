@@ -20,8 +20,9 @@ from phmodels.disaster.risk_network import Events, Reading, RiskNetwork, fit_net
 from phmodels.disaster.scene import Scene
 from phmodels.disaster.settings import DisasterSettings
 
-# Whether an event cost a tenth or a thousandth of the threshold says little about those near it.
-IMPACT_RANGE = (-1.5, 1.0)
+# Whether an event cost a hundredth or a thousandth of the threshold says little about those near it.
+IMPACT_RANGE = (-2.0, 1.0)
+_HALF_LIFE_DAYS = 8 * 365
 _DETECTOR_ROWS = 2_000
 
 
@@ -43,10 +44,12 @@ class Scorer:
         features = vocabulary.encode(scene)
         wide = vocabulary.widened(features[rows]).astype(float)
         impact = scene.events["impact"].to_numpy(float)[rows].clip(*IMPACT_RANGE)
-        ridge = RidgeCV([10.0], store_cv_results=True, scoring="neg_mean_squared_error").fit(
-            wide, impact
-        )
-        logistic = LogisticRegression(C=0.3, max_iter=500).fit(wide, impact >= 0)
+        age = scene.points.days[rows].max() - scene.points.days[rows]
+        weight = 0.5 ** (age / _HALF_LIFE_DAYS)
+        weight /= weight.mean()
+        ridge = RidgeCV([20.0], store_cv_results=True, scoring="neg_mean_squared_error")
+        ridge.fit(wide, impact, weight)
+        logistic = LogisticRegression(C=0.3, max_iter=500).fit(wide, impact >= 0, weight)
         linear = {
             name: np.append(fitted.coef_, fitted.intercept_)
             for name, fitted in (("ridge", ridge), ("logistic", logistic))
@@ -54,7 +57,7 @@ class Scorer:
         # Leave-one-out errors: a row's own fit would hide part of what there is left to learn.
         residual = impact - ridge.cv_results_[:, 0]
         network = fit_network(vocabulary, scene, features, rows, residual, settings)
-        return cls(vocabulary, linear, _boost(features[rows], impact, settings), network)
+        return cls(vocabulary, linear, _boost(features[rows], impact, weight, settings), network)
 
     def read(
         self, scene: Scene, rows: Positions, groups: tuple[str, ...] = ()
@@ -103,10 +106,12 @@ class Scorer:
         )
 
 
-def _boost(features: Floats, impact: Floats, settings: DisasterSettings) -> lightgbm.Booster:
+def _boost(
+    features: Floats, impact: Floats, weight: Floats, settings: DisasterSettings
+) -> lightgbm.Booster:
     parameters = {
-        "learning_rate": 12 / max(settings.trees, 100),
-        "num_leaves": 8,
+        "learning_rate": 15 / max(settings.trees, 100),
+        "num_leaves": 12,
         "min_data_in_leaf": max(5, len(impact) // 300),
         "feature_fraction": 0.4,
         "extra_trees": True,
@@ -115,7 +120,9 @@ def _boost(features: Floats, impact: Floats, settings: DisasterSettings) -> ligh
         "deterministic": True,
         "verbose": -1,
     }
-    return lightgbm.train(parameters, lightgbm.Dataset(features, impact), settings.trees)
+    return lightgbm.train(
+        parameters, lightgbm.Dataset(features, impact, weight=weight), settings.trees
+    )
 
 
 def outlier_scores(

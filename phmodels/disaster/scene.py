@@ -24,6 +24,8 @@ class Scene:
         self.source = str(events["source"].iloc[0])
         self.area, self.areas = pd.factorize(events["area"], sort=True)
         self.began = days_of(events["began"])
+        self.delay = (days_of(events["time"]) - self.began).clip(0)
+        self.log_delay = np.log1p(self.delay)
         self.magnitude = events["magnitude"].where(events["source"] == "usgs").to_numpy(float)
         self.kinds = {kind: (events["category"] == kind).to_numpy() for kind in (EMERGENCY, FIRE)}
         self.full: Mask = ~(self.kinds[EMERGENCY] | self.kinds[FIRE])
@@ -43,9 +45,12 @@ class Scene:
 
     def _context(self, pairs: Pairs) -> pd.DataFrame:
         """Counts of earlier events, which a softmax over a few neighbours cannot take."""
+        # A pandemic is declared in every state at once, and says nothing of the next flood.
+        is_disease = self.points.family[pairs.index] == FAMILIES.index("health")
+        counted = pairs.valid & (pairs.same_family | ~is_disease)
 
         def count(mask: Mask) -> Floats:
-            return np.log1p((pairs.valid & mask).sum(1))
+            return np.log1p((counted & mask).sum(1))
 
         days, km, here, own_start = pairs.days, pairs.km, pairs.same_area, pairs.own(self.began)
         emergency, fire, full = (m[pairs.index] for m in (*self.kinds.values(), self.full))
@@ -54,17 +59,26 @@ class Scene:
         next_door = incident & ~here & (km < 1000)
         close = pairs.valid & (km < 100) & (days < 30)
         largest = np.where(close, np.nan_to_num(self.magnitude[pairs.index]), 0).max(1)
+        since_emergency = np.where(counted & since_start & emergency, days, np.inf).min(1)
+        # FEMA's pace changes over the years, so a delay is also set against the last year's.
+        usual = counted & full
+        usual_delay = (self.log_delay[pairs.index] * usual).sum(1) / usual.sum(1).clip(1)
+        relative = np.where(usual.any(1), self.log_delay[pairs.rows] - usual_delay, np.nan)
         return pd.DataFrame(
             {
-                "emergency_here": count(since_start & emergency).clip(max=np.log(2)),
-                "fires_here": count(since_start & fire & pairs.same_family),
-                "incident_here": count(incident & here & full),
-                "incident_next_door": count(next_door & full),
-                "emergency_next_door": count(next_door & emergency),
-                "year_here": count(here & full),
-                "month_around": count((km < 800) & (days < 30) & ~fire),
-                "day_close": count(close & (days < 1)),
-                "largest_close": np.nan_to_num(largest - self.magnitude[pairs.rows]).clip(-2, 2),
+                "delay:relative": relative,
+                "recent:emergency_lately": np.exp(-since_emergency / 7),
+                "recent:emergency_here": count(since_start & emergency).clip(max=np.log(2)),
+                "recent:fires_here": count(since_start & fire & pairs.same_family),
+                "recent:incident_here": count(incident & here & full),
+                "recent:incident_next_door": count(next_door & full),
+                "recent:emergency_next_door": count(next_door & emergency),
+                "recent:year_here": count(here & full),
+                "recent:month_around": count((km < 800) & (days < 30) & ~fire),
+                "recent:day_close": count(close & (days < 1)),
+                "recent:largest_close": np.nan_to_num(largest - self.magnitude[pairs.rows]).clip(
+                    -2, 2
+                ),
             }
         )
 

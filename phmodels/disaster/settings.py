@@ -89,7 +89,7 @@ class DisasterSettings(Section):
         default=5, ge=1, description="Newest years, on which scores are given; at most a quarter"
     )
     folds: int = Field(default=3, ge=1, description="Validation periods of the risk model")
-    trees: int = Field(default=400, ge=1, description="Boosting rounds")
+    trees: int = Field(default=1000, ge=1, description="Boosting rounds")
     network: Network = Network()
     salvage: Salvage = Salvage()
     training: Fitting = Fitting()

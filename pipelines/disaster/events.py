@@ -21,11 +21,12 @@ _MEASURED_AT_ONCE = ("Earthquake", "Storm", "Extreme temperature")
 
 
 def build_events(read: Read) -> pd.DataFrame:
-    parts = [
-        _fema(read(FEMA_DECLARATIONS), read(FEMA_AREAS)),
-        _emdat(read(EMDAT)),
-        _usgs(read(USGS)),
+    sources: list[tuple[Callable[..., pd.DataFrame], list[pd.DataFrame]]] = [
+        (_fema, [read(FEMA_DECLARATIONS), read(FEMA_AREAS)]),
+        (_emdat, [read(EMDAT)]),
+        (_usgs, [read(USGS)]),
     ]
+    parts = [build(*tables) for build, tables in sources if any(map(len, tables))]
     return conformed(EVENTS, parts)
 
 
@@ -74,7 +75,7 @@ def _by_county(areas: pd.DataFrame) -> dict[Any, dict[str, Any]]:
     statewide = (areas["county"] == 0) & (named.isna() | (named == "statewide"))
     whole = areas["disaster_number"].isin(areas.loc[statewide, "disaster_number"])
     listed = areas[(areas["county"] > 0) & ~whole & areas["state"].isin(STATES)]
-    states = listed["state"].map({code: state.fips for code, state in STATES.items()})
+    states = np.array([STATES[code].fips for code in listed["state"]], int)
     codes = (states * 1000 + listed["county"]).astype(int).astype(str).str.zfill(5)
     for number, own in codes.groupby(listed["disaster_number"]):
         counties = sorted(set(own))
@@ -142,7 +143,7 @@ def _placed(events: pd.DataFrame, placed_by: str) -> pd.DataFrame:
     """Events that have no place of their own get their area's."""
     known = [place for place in map(area_place, events["area"].unique()) if place]
     places = pd.DataFrame(known, columns=Place._fields).assign(placed_by=placed_by)
-    own = events[["area"]].merge(places, "left", "area")
+    own = places.set_index("area").reindex(events["area"]).set_axis(events.index)
     events = events.assign(area_population=own["population"].astype(float))
     for name in ("latitude", "longitude", "radius_km", "placed_by"):
         events[name] = (

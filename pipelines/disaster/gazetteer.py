@@ -48,8 +48,6 @@ def county_place(fips: str) -> Place | None:
 
 def areas_of(latitude: Floats, longitude: Floats) -> list[str]:
     """The state or country of the nearest town, or far from any, the 30° cell's corner."""
-    if not len(latitude):
-        return []
     chord, nearest = _town_index().query(unit_vectors(latitude, longitude))
     corners = zip(latitude // 30 * 30, longitude // 30 * 30, strict=True)
     cells = [f"{abs(y):.0f}{'NS'[int(y < 0)]} {abs(x):.0f}{'EW'[int(x < 0)]}" for y, x in corners]

@@ -7,7 +7,11 @@ from pipelines.disaster.sources.fdsn import SERVICE, pull
 from pipelines.ingest.header import Layout
 from pipelines.ingest.source import Part, Reading, Source
 
-LAYOUT = Layout(TABLE, {"event_id": ["id"], "magnitude": ["mag"]}, optional=("type", "place", "status", "updated"))
+LAYOUT = Layout(
+    TABLE,
+    {"event_id": ["id"], "magnitude": ["mag"]},
+    optional=("type", "place", "status", "updated"),
+)
 
 
 def read(reading: Reading) -> Iterator[Part]:
