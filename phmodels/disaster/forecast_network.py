@@ -85,7 +85,7 @@ class AreaMonths(InMemory):
         angle = 2 * np.pi * asks.target / 12
         links, rows = _links(counts, asks, neighbours), self.grid[0] * self.grid[1]
         self.tensors = {
-            "index": torch.tensor(links.index),
+            "index": torch.tensor(links.neighbours),
             "links": torch.tensor(links.relations),
             "log_shape": torch.full((rows, 1), np.log(shape)),
             "family": torch.tensor([FAMILIES.index(family_of(t)) for t in counts.types]).expand(
@@ -129,16 +129,15 @@ def _links(counts: Counts, asks: Asks, neighbours: int) -> Links:
     )
     found = joined([pairs.links(neighbours) for pairs in each_chunk(queries, points)])
     rows = (np.arange(areas)[:, None] * len(days) + position).ravel()
-    return Links(found.index[rows], found.relations[rows])
+    return Links(found.neighbours[rows], found.relations[rows])
 
 
 def fit_network(
     counts: Counts, vocabulary: Vocabulary, asks: Asks, shape: float, settings: DisasterSettings
 ) -> ForecastNetwork:
     """The newest tenth of the asks is held out."""
-    # Counts are noisy: with full steps it learns the level of a period, which does not last.
-    gentler = {"learning_rate": settings.training.learning_rate / 3}
-    scene, training = counts.scene, settings.training.model_copy(update=gentler)
+    bolder = {"learning_rate": 3 * settings.training.learning_rate}  # it gets only a few epochs
+    scene, training = counts.scene, settings.training.model_copy(update=bolder)
     rows = np.flatnonzero(counts.month <= asks.target.max())
     field = observed_field(scene, rows).groupby(scene.area[rows]).mean()
     forbidden = forbidden_types(scene, rows, counts.types, settings.network.route_km)
@@ -155,4 +154,10 @@ def fit_network(
     split = len(asks.origin) * 9 // 10
     fitting, held_out = examples(slice(split)), examples(slice(split, None))
     train(network, network.loss, fitting, held_out, training.within_budget(len(fitting)))
+    # It may move events between places and months, but keeps the pooled rates' total.
+    excess = (
+        network.futures(fitting).rate.mean(0).sum() / fitting.tensors["log_rate"].exp().sum().item()
+    )
+    with torch.no_grad():
+        network.decoder[-1].get_parameter("bias")[0] -= np.log(excess)
     return network

@@ -25,7 +25,9 @@ class EventGraph:
     def __init__(self, features: Floats, links: Links) -> None:
         # A last row of nothing, which the -1 of a missing neighbour selects.
         self.features = torch.from_numpy(np.pad(features, ((0, 1), (0, 0))))
-        self.index = torch.from_numpy(np.pad(links.index, ((0, 1), (0, 0)), constant_values=-1))
+        self.index = torch.from_numpy(
+            np.pad(links.neighbours, ((0, 1), (0, 0)), constant_values=-1)
+        )
         self.relations = torch.from_numpy(np.pad(links.relations, ((0, 1), (0, 0), (0, 0))))
 
     def around(self, index: Tensor, relations: Tensor) -> Batch:

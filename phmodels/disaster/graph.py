@@ -33,8 +33,8 @@ class Points(NamedTuple):
 
 
 class Links(NamedTuple):
-    index: Positions
-    """(queries, K) positions of the neighbours, oldest first, after any -1 for none."""
+    neighbours: Positions
+    """(queries, K) positions, oldest first, after any -1 for none."""
     relations: Floats
     """(queries, K, RELATIONS): kernel, time apart, distance, same area, same family."""
 

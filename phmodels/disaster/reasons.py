@@ -27,7 +27,7 @@ def explain(
         around=np.expm1(scene.context["recent:month_around"]).round(),
         month=scene.events["began"].dt.month_name(),
     ).to_dict("records")
-    neighbours, vectors = scene.links.index[rows], scene.points.vectors
+    neighbours, vectors = scene.links.neighbours[rows], scene.points.vectors
     days = scene.points.days[rows, None] - scene.points.days[neighbours]
     km, types = arc_km(vectors[rows, None], vectors[neighbours]), vocabulary.symbols["event_type"]
     strongest = np.argsort(-np.abs(effects), kind="stable")[:, :_MOST_FEATURES]

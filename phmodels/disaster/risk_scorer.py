@@ -20,7 +20,7 @@ from phmodels.disaster.risk_network import Events, Reading, RiskNetwork, fit_net
 from phmodels.disaster.scene import Scene
 from phmodels.disaster.settings import DisasterSettings
 
-# Whether an event cost a hundredth or a thousandth of the threshold says little about those near it.
+# Whether an event cost a hundredth or a thousandth of the threshold says little of those near it.
 IMPACT_RANGE = (-2.0, 1.0)
 _HALF_LIFE_DAYS = 8 * 365
 _DETECTOR_ROWS = 2_000

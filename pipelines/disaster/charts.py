@@ -1,7 +1,10 @@
 """The disaster report's charts."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from sklearn.metrics import precision_recall_curve
@@ -9,7 +12,8 @@ from sklearn.metrics import precision_recall_curve
 from phmodels.disaster.candidates import PAPER, RISK_NAIVE
 from pipelines.reports.charts import ACCENT, INK, MUTED, PALETTE, WIDTH, chart
 
-_SEVERE, _LAND = PALETTE[3], "#d5dbe1"
+_SEVERE, _LAND = PALETTE[3], "#e1e6ea"
+_CHANCE = LinearSegmentedColormap.from_list("chance", ["#e9b44c", PALETTE[1], _SEVERE, "#4b1a45"])
 _CURVES = (
     PAPER,
     "gradient-boosting",
@@ -18,47 +22,45 @@ _CURVES = (
     "one-class-svm",
     "autoencoder",
 )
-_UNITED_STATES, _WORLD = (-162, -62, 15, 66), (-180, 180, -62, 75)
+UNITED_STATES, WORLD = (-126, -64, 17, 50), (-180, 180, -65, 80)
+"""West, east, south and north."""
+Extent = tuple[int, int, int, int]
+
+
+def within(places: pd.DataFrame, extent: Extent) -> pd.Series:
+    return places["longitude"].between(*extent[:2]) & places["latitude"].between(*extent[2:])
 
 
 @chart
 def event_map(
-    events: pd.DataFrame, towns: pd.DataFrame, damage: pd.DataFrame, listed: int
+    events: pd.DataFrame, land: pd.DataFrame, damage: pd.DataFrame, extent: Extent, listed: int
 ) -> Figure:
-    """`events` come highest priority first. The world's towns draw the land."""
-    domestic = (events["source"] == "fema").all()
-    west, east, south, north = _UNITED_STATES if domestic else _WORLD
-    figure = Figure((WIDTH, 5.6 if domestic else 4.1), layout="constrained")
+    """`events` come highest priority first. Inhabited places draw the land."""
+    figure = Figure((WIDTH, 4.1 if extent == WORLD else 5.9), layout="constrained")
     axes = figure.add_subplot(
-        xlim=(west, east), ylim=(south, north), aspect=1.25 if domestic else 1.1
+        xlim=extent[:2], ylim=extent[2:], aspect=1.1 if extent == WORLD else 1.25
     )
     axes.axis("off")
-    dots = {"lw": 0, "rasterized": True}
-    axes.scatter(towns["longitude"], towns["latitude"], 9 if domestic else 3, _LAND, **dots)
-    events = events.assign(rank=np.arange(len(events)) + 1).dropna(subset="latitude")
-    under = events.iloc[::-1]
-    drawn = axes.scatter(
-        under["longitude"],
-        under["latitude"],
-        8 + 260 * under["priority"] / max(under["priority"].max(), 1e-9),
-        100 * under["probability"],
-        cmap="plasma_r",
-        vmin=0,
-        alpha=0.8,
-        **dots,
-    )
-    sites = damage[["longitude", "latitude"]].round().drop_duplicates()
-    sites = sites[sites["longitude"].between(west, east) & sites["latitude"].between(south, north)]
+    dots: dict[str, Any] = {"lw": 0, "rasterized": True}
+    axes.scatter(land["longitude"], land["latitude"], 3 if extent == WORLD else 14, _LAND, **dots)
+    events = events.assign(rank=np.arange(len(events)) + 1)[within(events, extent)].iloc[::-1]
+    size = 14 + 280 * events["priority"] / max(events["priority"].max(), 1e-9)
+    dots |= {"c": 100 * events["probability"], "cmap": _CHANCE, "vmin": 0}
+    drawn = axes.scatter(events["longitude"], events["latitude"], size, **dots)
+    sites = damage.loc[within(damage, extent), ["longitude", "latitude"]].round().drop_duplicates()
     if len(sites):
-        axes.scatter(
-            *sites.to_numpy().T, 30, INK, marker="x", lw=1, label="Damage mapped by UNOSAT"
+        axes.plot(
+            sites["longitude"], sites["latitude"], "x", c=INK, label="Damage mapped by UNOSAT"
         )
         axes.legend(loc="lower left")
-    top = events[events["rank"] <= listed]
-    spot = (top[["longitude", "latitude"]] / (east - west) * 25).round()
+    top = events[events["rank"] <= listed].iloc[::-1]
+    spot = (top[["longitude", "latitude"]] / (extent[1] - extent[0]) * 40).round()
+    badge = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": "none", "alpha": 0.85}
     for _, own in top.groupby([spot["longitude"], spot["latitude"]]):
         label, at = ", ".join(map(str, own["rank"])), own[["longitude", "latitude"]].iloc[0]
-        axes.annotate(label, tuple(at), (9, 7), textcoords="offset points", weight="bold")
+        axes.annotate(
+            label, tuple(at), (10, -3), textcoords="offset points", weight="bold", bbox=badge
+        )
     legend = figure.colorbar(
         drawn, ax=axes, label="Chance of being severe (%)", shrink=0.6, pad=0.01
     )
@@ -73,7 +75,7 @@ def alert_timeline(test: pd.DataFrame, threshold: float) -> Figure:
         ylim=(-0.03 * test["probability"].max(), 1.05 * test["probability"].max())
     )
     alert, severe = test["probability"] >= threshold, test["severe"]
-    kinds = (
+    kinds: tuple[tuple[str, pd.Series, dict[str, Any]], ...] = (
         ("No alert, not severe", ~alert & ~severe, {"c": "#c3cbd3"}),
         ("False alarm", alert & ~severe, {"c": ACCENT}),
         ("Missed", ~alert & severe, {"c": _SEVERE, "marker": "x"}),

@@ -59,7 +59,7 @@ def run_backtest(step: Step) -> Result:
         summary=f"{best} leads on validation; {scores}",
         figures={f"test_deviance_{source}": deviance for source, deviance in own.items()},
         scores=board.round(4).reset_index().to_dict("records"),
-        checks={_CHECK: Check(passed=(own <= naive).all(), description=scores)},
+        checks={_CHECK: Check(passed=all(own <= naive), description=scores)},
         mlflow=registering.record_backtest(step, FORECAST_MODEL, board),
     )
 

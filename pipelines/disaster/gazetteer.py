@@ -67,6 +67,14 @@ def towns() -> pd.DataFrame:
 
 
 @cache
+def zip_codes() -> pd.DataFrame:
+    codes = pd.DataFrame(zipcodes.list_all(), columns=["state", "county", "lat", "long"])
+    for name, short in (("latitude", "lat"), ("longitude", "long")):
+        codes[name] = pd.to_numeric(codes.pop(short), errors="coerce")
+    return codes[codes["latitude"].abs() > 0]
+
+
+@cache
 def _town_index() -> KDTree:
     return KDTree(unit_vectors(towns()["latitude"], towns()["longitude"]))
 
@@ -88,10 +96,8 @@ def _countries() -> dict[str, Place]:
 @cache
 def _counties() -> dict[str, Place]:
     """A county is at the median of its ZIP codes."""
-    codes = pd.DataFrame(zipcodes.list_all(), columns=["state", "county", "lat", "long"])
-    codes[["lat", "long"]] = codes[["lat", "long"]].apply(pd.to_numeric, errors="coerce")
-    codes = codes[codes["lat"].abs() > 0]
-    medians = codes.groupby(["state", codes["county"].map(_plain)])[["lat", "long"]].median()
+    codes = zip_codes()
+    medians = codes.groupby(["state", codes["county"].map(_plain)]).median(numeric_only=True)
     centres = dict(zip(medians.index, medians.round(3).to_numpy().tolist(), strict=True))
     return {
         county["fips"]: Place(county["state"], centre[0], centre[1], COUNTY_KM)

@@ -26,7 +26,7 @@ def events_with(step: Step, *tables: Contract) -> dict[str, pd.DataFrame]:
 def by_candidate(board: pd.DataFrame) -> pd.DataFrame:
     """A leaderboard as MLflow takes it: a row per candidate, with metrics such as `fema/ap`."""
     wide = pd.DataFrame(board.unstack("source"))
-    return wide.set_axis([f"{source}/{name}" for name, source in wide.columns.to_list()], axis=1)
+    return wide.set_axis(["/".join(reversed(names)) for names in wide.columns], axis=1)
 
 
 def record_backtest(step: Step, model: ModelSpec, board: pd.DataFrame) -> dict[str, str]:

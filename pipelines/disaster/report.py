@@ -96,12 +96,16 @@ def _champion(step: Step, model: ModelSpec, predictions: pd.DataFrame) -> dict[s
 def _recent(scored: pd.DataFrame, damage: pd.DataFrame) -> dict[str, Any]:
     newest = scored["time"].max()
     recent = scored[scored["time"] > newest - _RECENT].sort_values("priority", ascending=False)
+    is_domestic = (scored["source"] == "fema").all()
+    extent = charts.UNITED_STATES if is_domestic else charts.WORLD
+    land = gazetteer.zip_codes() if is_domestic else gazetteer.towns()
     return {
         "until": newest,
         "count": len(recent),
         "expected": recent["probability"].sum(),
         "top": recent.head(_LISTED).fillna({"title": ""}).to_dict("records"),
-        "map": charts.event_map(recent, gazetteer.towns(), damage, _LISTED),
+        "map": charts.event_map(recent, land, damage, extent, _LISTED),
+        "off_map": sorted(set(recent.loc[~charts.within(recent, extent), "area"])),
     }
 
 

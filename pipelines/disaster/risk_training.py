@@ -55,13 +55,13 @@ def run_backtest(step: Step) -> Result:
     step.tables.replace(RISK_BACKTEST, rows)
     board, losses = leaderboard(rows), validation_losses(rows)
     best = min(losses, key=losses.__getitem__)
-    own, naive = (board.xs(name, level="candidate") for name in (best, RISK_NAIVE))
+    own, naive = (_of(board, name) for name in (best, RISK_NAIVE))
     scores = _test_scores(own)
     return Result(
         summary=f"{best} leads on validation; {scores}",
         figures={f"test_ap_{source}": ap for source, ap in own["ap"].dropna().items()},
         scores=board.round(3).reset_index().to_dict("records"),
-        checks={_CHECK: Check(passed=(own["brier"] <= naive["brier"]).all(), description=scores)},
+        checks={_CHECK: Check(passed=all(own["brier"] <= naive["brier"]), description=scores)},
         mlflow=registering.record_backtest(step, RISK_MODEL, board),
     )
 
@@ -102,6 +102,10 @@ def meanings(severity: Severity) -> dict[str, str]:
     }
 
 
+def _of(board: pd.DataFrame, candidate: str) -> pd.DataFrame:
+    return pd.DataFrame(board.xs(candidate, level="candidate"))
+
+
 def _test_scores(own: pd.DataFrame) -> str:
     return "; ".join(
         f"{source} test AP {row['ap']:.3f}, precision {row['precision']:.2f} at recall {RECALL}"
@@ -110,7 +114,7 @@ def _test_scores(own: pd.DataFrame) -> str:
 
 
 def _about(board: pd.DataFrame, severity: Severity, candidate: str) -> str:
-    own = board.xs(candidate, level="candidate")
+    own = _of(board, candidate)
     severe = "; ".join(f"{source}, {meanings(severity)[source]}" for source in own.index)
     return f"""
 Ranks events by the chance that they turn out severe: {severe}.

@@ -1,6 +1,7 @@
 """Made-up files in the publishers' layouts, for the demo, the tests and the benchmarks."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -100,7 +101,7 @@ def _in_fema_layouts(
     areas = table.loc[table.index.repeat(rng.integers(1, 4, len(table)))]
     county = 1 + 2 * areas.groupby(level=0).cumcount()
     web = table.rename(columns={"state": "stateCode", "declarationTitle": "disasterName"})
-    shares = {
+    shares: dict[str, Any] = {
         "totalAmountIhpApproved": np.where(table["declarationType"] == "DR", 0.2, np.nan),
         "totalObligatedAmountPa": 0.7,
         "totalObligatedAmountHmgp": 0.1,

@@ -11,6 +11,7 @@ from scipy import stats
 from data_contracts.errors import InputError
 from phmodels.disaster import forecaster
 from phmodels.disaster.candidates import PAPER
+from phmodels.disaster.counts import Counts
 from phmodels.disaster.etas import Etas, poisson
 from phmodels.disaster.geography import Floats
 from phmodels.disaster.point_process import History, Targets, fit_point_process
@@ -50,15 +51,8 @@ def run(step: Step, sources: dict[str, str]) -> Result:
     scores = list(_comcat(step, Path(sources["comcat"]), settings)) if sources else []
     for scene in scenes_of(step, settings).values():
         scores += _risk(scene, settings)
-    for source, counts in counts_of(step, settings).items():
-        for name, variant in _variants(ABLATIONS, settings, f"{source} forecast"):
-            rows = forecaster.score_period(counts, "test", variant).groupby("candidate")
-            for method, own in rows:
-                if name == PAPER or method == PAPER:
-                    deviance = {"deviance": own["deviance"].sum() / own["cells"].sum()}
-                    scores.append(
-                        (f"{source} forecast", name if method == PAPER else str(method), deviance)
-                    )
+    for counts in counts_of(step, settings).values():
+        scores += _forecast(counts, settings)
     if not scores:
         raise InputError(
             "There is nothing to study. Refresh disaster, or give --source comcat=DIR."
@@ -122,6 +116,15 @@ def _risk(scene: Scene, settings: DisasterSettings) -> Iterator[Score]:
     task = f"{scene.source} priority"
     for name, variant in _variants(SALVAGE, settings, task):
         yield task, name, _on_unseen_policies(latent, variant)
+
+
+def _forecast(counts: Counts, settings: DisasterSettings) -> Iterator[Score]:
+    task = f"{counts.scene.source} forecast"
+    for name, variant in _variants(ABLATIONS, settings, task):
+        totals = forecaster.score_period(counts, "test", variant).groupby("candidate").sum()
+        deviance = (totals["deviance"] / totals["cells"]).rename({PAPER: name})
+        for method in deviance.index if name == PAPER else [name]:
+            yield task, method, {"deviance": deviance[method]}
 
 
 def _on_unseen_policies(latent: Floats, settings: DisasterSettings) -> dict[str, float]:
