@@ -3,11 +3,9 @@
 from dataclasses import replace
 
 from data_contracts.contract import Column, Contract
-from data_contracts.disaster_sources import LATITUDE, LONGITUDE
+from data_contracts.disaster_sources import EMERGENCY, FIRE, LATITUDE, LONGITUDE, MAJOR
 
 EVENT_SOURCES = ("fema", "emdat", "usgs")
-MAJOR, EMERGENCY, FIRE = "major disaster", "emergency", "fire management"
-"""FEMA's kinds of declaration, as `category` has them."""
 MONTHS_AHEAD = 12
 
 KEY = ("source", "event_id")

@@ -6,11 +6,13 @@ LATITUDE = Column("latitude", "number", "WGS 84 latitude", "degrees", between=(-
 LONGITUDE = Column("longitude", "number", "WGS 84 longitude", "degrees", between=(-180, 180))
 _COUNT = (0, 10**10)
 
+MAJOR, EMERGENCY, FIRE = "major disaster", "emergency", "fire management"
+"""FEMA's kinds of declaration."""
 _NUMBER = Column("disaster_number", "integer", "FEMA's disaster number", between=(1, 999_999))
 _REFRESHED = Column("last_refresh", "time", "When FEMA last changed the row")
 _DECLARATION = (
     Column("state", "text", "Postal code", required=True, like=("[A-Z]{2}", "TX")),
-    Column("declaration_type", "text", "Major disaster, emergency or fire", required=True),
+    Column("declaration_type", "text", "Its kind", required=True, one_of=(MAJOR, EMERGENCY, FIRE)),
     Column("declared", "time", "Date of the declaration", required=True),
     Column("incident_type", "text", "FEMA's type of incident", required=True),
     Column("title", "text", "The declaration's title"),

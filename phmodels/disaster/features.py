@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from data_contracts.disaster import EMERGENCY, FIRE
 from data_contracts.disaster_places import FAMILIES
+from data_contracts.disaster_sources import EMERGENCY, FIRE
 from phmodels.disaster.geography import Floats, Positions
 from phmodels.disaster.scene import Scene
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 import pandas as pd
 
 from data_contracts.contract import Contract
-from data_contracts.disaster import MAJOR
+from data_contracts.disaster_sources import MAJOR
 from data_contracts.errors import InputError
 
 

@@ -17,7 +17,7 @@ from sklearn.metrics import (
     roc_auc_score,
 )
 
-from data_contracts.disaster import FIRE
+from data_contracts.disaster_sources import FIRE
 from phmodels.disaster.candidates import DETECTORS, RISK_NAIVE
 from phmodels.disaster.geography import Positions
 from phmodels.disaster.risk_scorer import Scorer, outlier_scores

@@ -11,7 +11,7 @@ import numpy as np
 from safetensors import numpy as array_files
 from safetensors import torch as weight_files
 
-from data_contracts.disaster import FIRE
+from data_contracts.disaster_sources import FIRE
 from phmodels.disaster.candidates import ENSEMBLE, PAPER, RISK_NAIVE
 from phmodels.disaster.features import Vocabulary
 from phmodels.disaster.geography import Floats, Positions

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from data_contracts.disaster import EMERGENCY, FIRE
 from data_contracts.disaster_places import FAMILIES, STATES, family_of
+from data_contracts.disaster_sources import EMERGENCY, FIRE
 from phmodels.disaster.geography import Floats, unit_vectors
 from phmodels.disaster.graph import Mask, Pairs, Points, each_chunk, joined
 

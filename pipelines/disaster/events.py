@@ -7,15 +7,19 @@ import numpy as np
 import pandas as pd
 
 from data_contracts.contract import Contract
-from data_contracts.disaster import EMERGENCY, EVENTS, FIRE, KEY, MAJOR
+from data_contracts.disaster import EVENTS, KEY
 from data_contracts.disaster_places import STATES
-from data_contracts.disaster_sources import EMDAT, FEMA_AREAS, FEMA_DECLARATIONS, USGS
+from data_contracts.disaster_sources import (
+    EMDAT,
+    FEMA_AREAS,
+    FEMA_DECLARATIONS,
+    USGS,
+)
 from phmodels.disaster.geography import centre_of, distance_km
 from pipelines.disaster.gazetteer import COUNTY_KM, Place, area_place, areas_of, county_place
 
 Read = Callable[[Contract], pd.DataFrame]
 
-_CATEGORIES = {"dr": MAJOR, "em": EMERGENCY, "fm": FIRE, "fs": FIRE, "fire suppression": FIRE}
 # For other types EM-DAT's magnitude is an area or a count, which is known only afterwards.
 _MEASURED_AT_ONCE = ("Earthquake", "Storm", "Extreme temperature")
 
@@ -51,7 +55,6 @@ def _fema(declarations: pd.DataFrame, areas: pd.DataFrame) -> pd.DataFrame:
     """Either table gives the declarations. Where both have one, the v2 table's newest row wins."""
     both = [declarations, areas.sort_values("last_refresh", kind="stable", na_position="first")]
     rows = pd.concat(both).drop_duplicates("disaster_number", keep="last").reset_index(drop=True)
-    category = rows["declaration_type"].str.lower()
     events = pd.DataFrame(
         {
             "source": "fema",
@@ -59,9 +62,9 @@ def _fema(declarations: pd.DataFrame, areas: pd.DataFrame) -> pd.DataFrame:
             "time": rows["declared"],
             "dated_to": "day",
             "began": rows["began"].fillna(rows["declared"]),
-            "event_type": rows["incident_type"],
-            "category": category.replace(_CATEGORIES),
-            "title": rows["title"].str.replace(r"\s+", " ", regex=True),
+            "event_type": _spaced(rows["incident_type"]).str.title(),
+            "category": rows["declaration_type"],
+            "title": _spaced(rows["title"]),
             "area": rows["state"],
         }
     )
@@ -99,7 +102,7 @@ def _emdat(rows: pd.DataFrame) -> pd.DataFrame:
     first = pd.Series(months.to_numpy(int).astype("datetime64[M]").astype("datetime64[us]"))
     time = first + pd.to_timedelta(np.minimum(day.fillna(1), first.dt.days_in_month) - 1, "D")
     located = rows["latitude"].notna() & rows["longitude"].notna()
-    event_type = rows["disaster_type"].str.capitalize()
+    event_type = _spaced(rows["disaster_type"]).str.capitalize()
     events = pd.DataFrame(
         {
             "source": "emdat",
@@ -108,7 +111,7 @@ def _emdat(rows: pd.DataFrame) -> pd.DataFrame:
             "dated_to": np.select([day.notna(), month.notna()], ["day", "month"], "year"),
             "began": time,
             "event_type": event_type,
-            "category": rows["subtype"].str.lower(),
+            "category": _spaced(rows["subtype"]).str.lower(),
             "title": rows["name"],
             "area": rows["country"],
             "magnitude": rows["magnitude"].where(event_type.isin(_MEASURED_AT_ONCE)),
@@ -133,6 +136,10 @@ def _usgs(rows: pd.DataFrame) -> pd.DataFrame:
         }
     )
     return _placed(events.join(_at_coordinates(rows)), "country")
+
+
+def _spaced(texts: pd.Series) -> pd.Series:
+    return texts.str.replace("[\\s\u00a0]+", " ", regex=True)
 
 
 def _at_coordinates(rows: pd.DataFrame) -> pd.DataFrame:

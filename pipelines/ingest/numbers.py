@@ -78,6 +78,8 @@ def number_sql(column: Column, mark: str) -> str:
 
 def _cell(column: Column) -> str:
     cell = f"replace({sql.name(column.name)}, '\u2212', '-')"
+    if column.unit == "US$":
+        return f"trim(replace({cell}, '$', ''), ' \u00a0')"
     return f"rtrim({cell}, '% \u00a0')" if column.unit == "%" else cell
 
 

@@ -1,24 +1,19 @@
 """EM-DAT's export, in today's layout and that of before late 2023."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
-from data_contracts.contract import Column
 from data_contracts.disaster_sources import EMDAT as TABLE
+from pipelines.disaster.sources.layouts import as_text
 from pipelines.ingest.header import Layout
 from pipelines.ingest.source import Part, Reading, Source
+from pipelines.progress import log
+from pipelines.storage import sql
 
 _COORDINATES = {"latitude": ("NS", 90), "longitude": ("EW", 180)}
 
 # Coordinates are read as text, since the older layout can write 1.51 N.
 LAYOUT = Layout(
-    replace(
-        TABLE,
-        columns=tuple(
-            Column(column.name, "text", "") if column.name in _COORDINATES else column
-            for column in TABLE.columns
-        ),
-    ),
+    as_text(TABLE, *_COORDINATES),
     headings={
         "disaster_number": ["DisNo."],
         "disaster_type": ["Disaster Type"],
@@ -43,6 +38,15 @@ def read(reading: Reading) -> Iterator[Part]:
 
     degrees = ", ".join(f"{_degrees(name)} AS {name}" for name in _COORDINATES)
     for part in read_tables(reading, LAYOUT):
+        lost = " OR ".join(f"({n} IS NOT NULL AND {_degrees(n)} IS NULL)" for n in _COORDINATES)
+        count, row = sql.one_row(
+            reading.db, f"SELECT count(*), min(_row) {part.query} WHERE {lost}"
+        )
+        if count:
+            message = (
+                "%s: %d event(s), first in row %d, have no valid coordinates: placed by country."
+            )
+            log.warning(message, part.file, count, row)
         yield Part(TABLE, part.file, f"SELECT * REPLACE ({degrees}) {part.query}")
 
 

@@ -2,7 +2,14 @@
 
 from collections.abc import Iterator
 
-from data_contracts.disaster_sources import FEMA_AREAS, FEMA_COSTS, FEMA_DECLARATIONS
+from data_contracts.disaster_sources import (
+    EMERGENCY,
+    FEMA_AREAS,
+    FEMA_COSTS,
+    FEMA_DECLARATIONS,
+    FIRE,
+    MAJOR,
+)
 from pipelines.disaster.sources.layouts import layout_of
 from pipelines.disaster.sources.openfema import pull
 from pipelines.ingest.archives import find_files
@@ -19,6 +26,7 @@ _DECLARATION = {
     "began": ["incidentBeginDate"],
     "ended": ["incidentEndDate"],
 }
+_KINDS = {"dr": MAJOR, "em": EMERGENCY, "fm": FIRE, "fs": FIRE, "fire suppression": FIRE}
 _OPTIONAL = ("ended", "last_refresh", "designated_area")
 
 # A file of designated areas also has every column of a declaration, so it is tried first.
@@ -46,7 +54,14 @@ def read(reading: Reading) -> Iterator[Part]:
     from pipelines.ingest.tabular import SUFFIXES, read_table
 
     for file in find_files(reading.path, SUFFIXES):
-        yield read_table(reading, file, layout_of(reading, file, LAYOUTS))
+        part = read_table(reading, file, layout_of(reading, file, LAYOUTS))
+        if part.contract != FEMA_COSTS:
+            cases = " ".join(f"WHEN '{code}' THEN '{kind}'" for code, kind in _KINDS.items())
+            kind = f"CASE lower(declaration_type) {cases} ELSE lower(declaration_type) END"
+            part = part._replace(
+                query=f"SELECT * REPLACE ({kind} AS declaration_type) {part.query}"
+            )
+        yield part
 
 
 FEMA = Source(

@@ -1,12 +1,19 @@
 """Telling which of a source's tables a file holds, whatever it is called."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from data_contracts.contract import Column, Contract
 from data_contracts.errors import InputError
 from pipelines.ingest.archives import File
 from pipelines.ingest.header import Header, Layout
 from pipelines.ingest.source import Reading
+
+
+def as_text(contract: Contract, *names: str) -> Contract:
+    """For columns that a source reads by itself."""
+    columns = (Column(c.name, "text", "") if c.name in names else c for c in contract.columns)
+    return replace(contract, columns=tuple(columns))
 
 
 def layout_of(reading: Reading, file: File, layouts: Sequence[Layout]) -> Layout:

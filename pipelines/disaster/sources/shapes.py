@@ -54,6 +54,7 @@ def each_file(reading: Reading, suffixes: Iterable[str]) -> Iterator[tuple[File,
 
 
 def read_features(file: File, parts: Mapping[str, bytes], encoding: str) -> list[Feature]:
+    import numpy as np
     import shapely
     from pyproj import Transformer
     from pyproj.exceptions import ProjError
@@ -70,7 +71,7 @@ def read_features(file: File, parts: Mapping[str, bytes], encoding: str) -> list
         raise InputError(f"{file.name} has a geometry that is not valid.") from None
     return [
         Feature(
-            None if shape is None or shape.is_empty else shape,
+            shape if shape and np.isfinite(shapely.get_coordinates(shape)).all() else None,
             {plain(name): value for name, value in values.items() if value not in (None, "")},
         )
         for shape, (_, values) in zip(shapes, found, strict=True)

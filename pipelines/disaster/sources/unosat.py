@@ -3,12 +3,13 @@
 import contextlib
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from data_contracts.disaster_sources import GRADES
 from data_contracts.disaster_sources import UNOSAT as TABLE
 from data_contracts.errors import InputError
+from pipelines.disaster.sources.layouts import as_text
 from pipelines.disaster.sources.shapes import SHAPES, Feature, as_part, each_file, read_features
 from pipelines.ingest.source import Part, Reading, Source
 
@@ -25,7 +26,8 @@ def read(reading: Reading) -> Iterator[Part]:
         features = read_features(file, parts, reading.encoding)
         if any(feature.first(*_DAMAGE) for feature in features):
             found = True
-            yield as_part(reading, TABLE, file, _worst([_site(f, file.name) for f in features]))
+            sites = _worst([_site(feature, file.name) for feature in features])
+            yield _dated(reading, as_part(reading, as_text(TABLE, "observed"), file, sites))
     if not found:
         raise InputError("No layer in it has the attribute Main_Damag or Main_Dmg.")
 
@@ -42,8 +44,8 @@ def _site(feature: Feature, file: str) -> dict[str, Any]:
         "longitude": round(point.x, 6) if point else None,
         "grade": "none" if label.lower().startswith("no ") else grade,
         "label": label or None,
-        "observed": _date(feature.first("sensordate", "sensordat")),
-        "event_date": _date(dated and dated[1]),
+        "observed": str(feature.first("sensordate", "sensordat") or "") or None,
+        "event_date": _day(dated[1] if dated else None),
     }
 
 
@@ -55,11 +57,24 @@ def _worst(sites: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return [worst[tuple(site[name] for name in key)] for site in sites]
 
 
-def _date(value: object) -> datetime | None:
+def _dated(reading: Reading, texts: Part) -> Part:
+    """Dates are read as a table's are, since a text attribute can spell them in any way."""
+    from pipelines.ingest.dates import day_comes_first, time_sql
+
+    observed, day_first = TABLE["observed"], reading.dates == "day-first"
+    if reading.dates == "auto":
+        day_first = day_comes_first(reading.db, f"({texts.query})", [observed], texts.file)
+    read = f"SELECT *, {time_sql(observed, day_first)} AS _time {texts.query}"
+    query = f"""SELECT * EXCLUDE _time REPLACE (_time AS observed),
+        CASE WHEN observed IS NOT NULL AND _time IS NULL THEN 'SensorDate is not a date' END
+            AS _problem
+        FROM ({read})"""
+    return Part(TABLE, texts.file, query)
+
+
+def _day(digits: str | None) -> datetime | None:
     with contextlib.suppress(ValueError):
-        if isinstance(value, int) and value > 10**11:  # ArcGIS writes milliseconds in GeoJSON
-            return datetime.fromtimestamp(value / 1000, UTC).replace(tzinfo=None)
-        return datetime.fromisoformat(str(value).replace("/", "-")[:10])
+        return datetime.strptime(digits or "", "%Y%m%d")
     return None
 
 

@@ -107,6 +107,13 @@ def test_a_missing_column_is_named(home, tmp_path):
         read_source(FEMA, home, tmp_path / "costs.csv")
 
 
+def test_amounts_formatted_as_dollars(home, tmp_path):
+    header = "disasterNumber,totalAmountIhpApproved,totalObligatedAmountPa,totalObligatedAmountHmgp"
+    (tmp_path / "costs.csv").write_text(f'{header}\n1,"$1,234.50",-$20.00,\n')
+    [row] = read_source(FEMA, home, tmp_path / "costs.csv")[0]["fema_costs"].itertuples()
+    assert (row.households, row.public_assistance) == (1234.5, -20)
+
+
 def test_a_saved_reply_of_the_real_api_is_read(home):
     tables, bad = read_source(FEMA, home, real("fema_api_replies/state-RI-top5-count.json"))
     assert tables["fema_areas"]["state"].tolist() == ["RI"] * 5

@@ -43,7 +43,7 @@ def test_both_emdat_layouts_give_the_same_rows_and_empty_is_not_zero(home, tmp_p
 
 def test_a_projected_shapefile_gives_what_geojson_does_alone_or_zipped(home, tmp_path):
     (folder := tmp_path / "layers").mkdir()
-    values = {"EventCode": "EQ20300102HTI", "Main_Dmg": "Severe Damage"}
+    values = {"EventCode": "EQ20300102HTI", "Main_Dmg": "Severe Damage", "SensorDate": "14/01/2030"}
     with shapefile.Writer(folder / "sites") as layer:
         for name in values:
             layer.field(name, "C")
@@ -56,6 +56,7 @@ def test_a_projected_shapefile_gives_what_geojson_does_alone_or_zipped(home, tmp
         "severe",
         pd.Timestamp("2030-01-02"),
     ]
+    assert expected["observed"][0] == pd.Timestamp("2030-01-14")
     shutil.make_archive(tmp_path / "layers", "zip", folder)
     for path in (folder, folder / "sites.shp", tmp_path / "layers.zip"):
         pd.testing.assert_frame_equal(rows_of(UNOSAT, home, path), expected)
