@@ -11,6 +11,7 @@ from pydantic import Field, ValidationError, field_validator
 
 from data_contracts.errors import InputError
 from phmodels.disaster.settings import DisasterSettings
+from phmodels.ehr.settings import EhrSettings
 from phmodels.obesity.settings import ObesitySettings
 from phmodels.settings import Section
 from pipelines.home import DEFAULT_DATASET, Home
@@ -57,6 +58,7 @@ class Settings(Section):
     ui: UiSettings = UiSettings()
     obesity: ObesitySettings = ObesitySettings()
     disaster: DisasterSettings = DisasterSettings()
+    ehr: EhrSettings = EhrSettings()
 
     def source(self, name: str) -> SourceSettings:
         return self.sources.get(name, SourceSettings())
