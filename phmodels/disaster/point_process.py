@@ -88,9 +88,8 @@ class PointProcess(nn.Module):
     def __init__(self, history: History, settings: Network) -> None:
         super().__init__()
         catalogue, size = history.catalogue, history.features.shape[1]
-        for name, values in zip(
-            ("days", "km", "features"), (*catalogue[:2], history.features), strict=True
-        ):
+        arrays = {"days": catalogue.days, "km": catalogue.km, "features": history.features}
+        for name, values in arrays.items():
             self.register_buffer(name, torch.tensor(values), persistent=False)
         self.encoder, self.head = Encoder(size, settings), VariationalHead(settings)
         self.gains = starting_at_zero(mlp(settings.latent, settings.width, len(SCALES) + 1))
@@ -105,6 +104,7 @@ class PointProcess(nn.Module):
         background, gains = (gains[..., 0] + self.usual).exp(), gains[..., 1:].exp()
         latest, scales = batch["row"] - 1, SCALES.to(self.days.device)
         known = self.features[: int(latest.max()) + 1]
+        # Weights and widths start near ETAS's: both grow with magnitude, the first feature.
         log_weights = self.weights(known).float() + 1.2 * known[:, :1] - 3.3
         # Each scale's offspring still to come, just after every event: a running sum of decays.
         clock = self.days[: len(known)] / scales[:, None]
@@ -129,11 +129,8 @@ class PointProcess(nn.Module):
         height = share.log_softmax(-1) + (tail / (math.pi * width)).log()
         width, tail, height = _rows(torch.stack([width, tail, height], 1), parents).unbind(2)
         squared = (batch["km"][:, None] - self.km[parents].float()).square().sum(-1)
-        kernel = (
-            (height - (1 + tail) * (1 + squared[..., None, None] / width).log())
-            .clamp(min=-40)
-            .exp()
-        )
+        log_kernel = height - (1 + tail) * (1 + squared[..., None, None] / width).log()
+        kernel = log_kernel.clamp(min=-40).exp()  # smaller numbers are slow, and add nothing
         by_age = decay.unflatten(-1, (AGES, -1)) * (kernel.sum(-1) * valid[..., None])[..., None]
         return by_age.sum(1).flatten(1)
 
@@ -144,9 +141,7 @@ class PointProcess(nn.Module):
     @torch.no_grad()
     def likelihood(self, targets: Targets) -> Likelihood:
         parts = [self.eval()(targets[own]) for own in torch.arange(len(targets)).split(2048)]
-        time, space = (
-            torch.cat([part[index] for part in parts], 1).mean().item() for index in (0, 1)
-        )
+        time, space, _ = (torch.cat(own, -1).mean().item() for own in zip(*parts, strict=True))
         return Likelihood(time, space)
 
 
@@ -182,10 +177,8 @@ def _features(catalogue: Catalogue, neighbours: int) -> tuple[Floats, Links]:
             near = pairs.valid & (pairs.km < km)
             own += [np.log1p((near & (pairs.days < span)).sum(1)) / 2 for span in (0.1, 3, 365)]
         own.append(np.where(near & (pairs.days < 3), magnitude[pairs.index], 0).max(1) / 2)
-        own += [
-            np.log(np.where(pairs.valid, pairs.days, 30)[:, -lag] + 1e-4) / 4
-            for lag in (1, 4, 16, 64)
-        ]
+        ages = np.where(pairs.valid, pairs.days, 30)
+        own += [np.log(ages[:, -lag] + 1e-4) / 4 for lag in (1, 4, 16, 64)]
         columns.append(np.stack(own, 1))
     parts = [magnitude[:, None], np.vstack(columns), catalogue.km / 500]
     return np.hstack(parts, dtype=np.float32), joined(links)
@@ -205,9 +198,8 @@ def _parents(catalogue: Catalogue) -> Positions:
             nearest[np.isin(nearest, largest)] = len(days) - 1  # never earlier, so never chosen
             index = np.hstack([index, nearest, np.tile(largest, (len(rows), 1))])
         age = (days[rows, None] - days[index]).astype(np.float32)
-        squared = (
-            (x[rows, None] - x[index]) ** 2 + (y[rows, None] - y[index]) ** 2 + 0.3 * size[index]
-        )
+        squared = (x[rows, None] - x[index]) ** 2 + (y[rows, None] - y[index]) ** 2
+        squared += 0.3 * size[index]
         kernel = np.where(age > 0, size[index] ** 1.5 / (np.abs(age) + 0.003) / squared**1.5, 0)
         best = np.argpartition(-kernel, min(PARENTS, index.shape[1]) - 1, axis=1)[:, :PARENTS]
         chosen = np.take_along_axis(np.where(age > 0, index, -1), best, 1)

@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
+from data_contracts.contract import Contract
 from data_contracts.disaster import (
     EVENTS,
     FORECAST_BACKTEST,
     FORECASTS,
-    KEY,
     OUTCOMES,
     RISK_BACKTEST,
     RISKS,
@@ -30,40 +30,19 @@ from pipelines.step import Result, Step
 
 NAMES = {"fema": "FEMA declarations", "usgs": "USGS earthquakes", "emdat": "EM-DAT disasters"}
 _RECENT, _LISTED = pd.Timedelta(days=365), 8
+_TABLES = (EVENTS, OUTCOMES, RISKS, RISK_BACKTEST, FORECASTS, FORECAST_BACKTEST)
+Facts = dict[str, Any]
 
 
 def write_report(step: Step) -> Result:
-    events, outcomes, risks, risk_tests, forecasts, forecast_tests, damage = (
-        step.tables.read(table)
-        for table in (EVENTS, OUTCOMES, RISKS, RISK_BACKTEST, FORECASTS, FORECAST_BACKTEST, UNOSAT)
-    )
-    scored = events.merge(risks[[*KEY, "probability", "priority", "surprise", "reasons"]])
-    risk, forecast = _champion(step, RISK_MODEL, risks), _champion(step, FORECAST_MODEL, forecasts)
-    severe, sections = meanings(Severity.model_validate(step.last(OUTCOMES).settings)), []
-    for source in (name for name in NAMES if name in set(events["source"])):
-        own, known, ranked, tests, ahead, past = (
-            rows[rows["source"] == source]
-            for rows in (events, outcomes, scored, risk_tests, forecasts, forecast_tests)
-        )
-        is_public = source != "emdat"
-        sections.append(
-            {
-                "name": NAMES[source],
-                "is_public": is_public,
-                "events": len(own),
-                "years": own["time"].dt.year.unique(),
-                "placed": own["placed_by"].fillna("nothing").value_counts().to_dict(),
-                "unknown": known["severe"].isna().mean(),
-                "severe": severe[source],
-                "recent": _recent(ranked, damage) if is_public and len(ranked) else None,
-                "tested": _tested(tests, risk["candidate"], is_public)
-                if risk and len(tests)
-                else None,
-                "ahead": _ahead(ahead, past, forecast["candidate"])
-                if forecast and len(ahead) and len(past)
-                else None,
-            }
-        )
+    tables = {table: step.tables.read(table) for table in _TABLES}
+    risk = _champion(step, RISK_MODEL, tables[RISKS])
+    forecast = _champion(step, FORECAST_MODEL, tables[FORECASTS])
+    sections = []
+    for source in NAMES:
+        own = {table: rows[rows["source"] == source] for table, rows in tables.items()}
+        if len(own[EVENTS]):
+            sections.append(_section(step, source, own, risk, forecast))
     return write_page(
         step,
         DISASTER,
@@ -79,7 +58,36 @@ def write_report(step: Step) -> Result:
     )
 
 
-def _champion(step: Step, model: ModelSpec, predictions: pd.DataFrame) -> dict[str, Any] | None:
+def _section(
+    step: Step,
+    source: str,
+    tables: dict[Contract, pd.DataFrame],
+    risk: Facts | None,
+    forecast: Facts | None,
+) -> Facts:
+    events, is_public = tables[EVENTS], source != "emdat"
+    recent = tested = ahead = None
+    if is_public and len(scored := events.merge(tables[RISKS])):
+        recent = _recent(scored, step.tables.read(UNOSAT))
+    if risk and len(tables[RISK_BACKTEST]):
+        tested = _tested(tables[RISK_BACKTEST], risk["candidate"], is_public)
+    if forecast and len(tables[FORECASTS]) and len(tables[FORECAST_BACKTEST]):
+        ahead = _ahead(tables[FORECASTS], tables[FORECAST_BACKTEST], forecast["candidate"])
+    return {
+        "name": NAMES[source],
+        "is_public": is_public,
+        "events": len(events),
+        "years": events["time"].dt.year.unique(),
+        "placed": events["placed_by"].fillna("nothing").value_counts().to_dict(),
+        "unknown": tables[OUTCOMES]["severe"].isna().mean(),
+        "severe": meanings(Severity.model_validate(step.last(OUTCOMES).settings))[source],
+        "recent": recent,
+        "tested": tested,
+        "ahead": ahead,
+    }
+
+
+def _champion(step: Step, model: ModelSpec, predictions: pd.DataFrame) -> Facts | None:
     if predictions.empty:
         return None
     name, version = qualified(model.name, step.dataset), predictions["model_version"].iloc[0]
@@ -93,7 +101,7 @@ def _champion(step: Step, model: ModelSpec, predictions: pd.DataFrame) -> dict[s
     }
 
 
-def _recent(scored: pd.DataFrame, damage: pd.DataFrame) -> dict[str, Any]:
+def _recent(scored: pd.DataFrame, damage: pd.DataFrame) -> Facts:
     newest = scored["time"].max()
     recent = scored[scored["time"] > newest - _RECENT].sort_values("priority", ascending=False)
     is_domestic = (scored["source"] == "fema").all()
@@ -109,7 +117,7 @@ def _recent(scored: pd.DataFrame, damage: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def _tested(rows: pd.DataFrame, champion: str, is_public: bool) -> dict[str, Any]:
+def _tested(rows: pd.DataFrame, champion: str, is_public: bool) -> Facts:
     """An alert is a probability above the one that found `RECALL` of validation's severe events."""
     rows = rows.astype({"severe": bool})
     board, own = (
@@ -132,7 +140,7 @@ def _tested(rows: pd.DataFrame, champion: str, is_public: bool) -> dict[str, Any
     }
 
 
-def _ahead(forecasts: pd.DataFrame, backtest: pd.DataFrame, champion: str) -> dict[str, Any]:
+def _ahead(forecasts: pd.DataFrame, backtest: pd.DataFrame, champion: str) -> Facts:
     first = forecasts[forecasts["horizon"] == 1]
     test = backtest[(backtest["candidate"] == champion) & (backtest["part"] == "test")]
     return {

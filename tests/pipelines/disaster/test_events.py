@@ -4,16 +4,22 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from sklearn.metrics import average_precision_score
 
 from data_contracts.disaster_places import STATES
 from data_contracts.disaster_sources import EMDAT, FEMA_AREAS, FEMA_COSTS, KNOWLEDGE, UNOSAT, USGS
 from phmodels.disaster.geography import distance_km
-from phmodels.disaster.settings import Severity
+from phmodels.disaster.risk_backtest import folds
+from phmodels.disaster.risk_scorer import Scorer
+from phmodels.disaster.scene import Scene
+from phmodels.disaster.settings import DisasterSettings, Severity
 from pipelines.disaster.events import build_events
 from pipelines.disaster.field import build_field
 from pipelines.disaster.gazetteer import county_place
 from pipelines.disaster.outcomes import build_outcomes
+from pipelines.disaster.sources.fema import FEMA
 from tests.support.homes import real
+from tests.support.reading import read_source
 
 T = pd.Timestamp
 FLOOD = {
@@ -117,3 +123,19 @@ def test_the_gazetteer_agrees_with_the_census_bureau():
     )
     assert apart.max() < 30
     assert np.allclose(ours["millions"] * 1e6, states["POPULATION"], rtol=0.06)
+
+
+def test_the_real_fema_files_give_the_reference_protocol_and_meet_its_target(home):
+    tables, _ = read_source(FEMA, home, real("fema"))
+
+    def read(table):
+        return tables.get(table.name, table.schema.empty_table().to_pandas())
+
+    events, settings = build_events(read), DisasterSettings()
+    scene = Scene(events.merge(build_outcomes(read, events, Severity())), 8)
+    test = folds(scene, settings)[-1]
+    severe = scene.events["impact"][test.scored] >= 0
+    assert (len(severe), severe.sum()) == (259, 58)
+    assert scene.events["time"][test.known].dt.year.agg(["min", "max"]).tolist() == [1999, 2013]
+    scores, _ = Scorer.fit(scene, test.known, settings).read(scene, test.scored)
+    assert average_precision_score(severe, scores["ensemble"][:, 0]) >= 0.75
