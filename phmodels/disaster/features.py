@@ -122,6 +122,8 @@ class Vocabulary(BaseModel):
             "season:cosine": np.cos(angle),
             "trend:years": points.days / 365.25,
         }
+        if scene.source == "usgs":  # quakes have no calendar; a date would only name a sequence
+            own |= dict.fromkeys(("season:sine", "season:cosine", "trend:years"), np.nan)
         position = pd.DataFrame(points.vectors, columns=["place:x", "place:y", "place:z"])
         return pd.DataFrame(own).astype(float).join([position, scene.context])
 

@@ -22,7 +22,7 @@ _CURVES = (
     "one-class-svm",
     "autoencoder",
 )
-UNITED_STATES, WORLD = (-126, -64, 17, 50), (-180, 180, -65, 80)
+UNITED_STATES, WORLD = (-126, -64, 17, 50), (-184, 184, -75, 88)
 """West, east, south and north."""
 Extent = tuple[int, int, int, int]
 
@@ -33,17 +33,21 @@ def within(places: pd.DataFrame, extent: Extent) -> pd.Series:
 
 @chart
 def event_map(
-    events: pd.DataFrame, land: pd.DataFrame, damage: pd.DataFrame, extent: Extent, listed: int
+    events: pd.DataFrame,
+    top: pd.DataFrame,
+    land: pd.DataFrame,
+    damage: pd.DataFrame,
+    extent: Extent,
 ) -> Figure:
-    """`events` come highest priority first. Inhabited places draw the land."""
-    figure = Figure((WIDTH, 4.1 if extent == WORLD else 5.9), layout="constrained")
+    """`events` come highest priority first, and `top` are numbered. Inhabited places draw the land."""
+    figure = Figure((WIDTH, 4.5 if extent == WORLD else 5.9), layout="constrained")
     axes = figure.add_subplot(
         xlim=extent[:2], ylim=extent[2:], aspect=1.1 if extent == WORLD else 1.25
     )
     axes.axis("off")
     dots: dict[str, Any] = {"lw": 0, "rasterized": True}
     axes.scatter(land["longitude"], land["latitude"], 3 if extent == WORLD else 14, _LAND, **dots)
-    events = events.assign(rank=np.arange(len(events)) + 1)[within(events, extent)].iloc[::-1]
+    events = events[within(events, extent)].iloc[::-1]
     size = 14 + 280 * events["priority"] / max(events["priority"].max(), 1e-9)
     dots |= {"c": 100 * events["probability"], "cmap": _CHANCE, "vmin": 0}
     drawn = axes.scatter(events["longitude"], events["latitude"], size, **dots)
@@ -52,8 +56,8 @@ def event_map(
         axes.plot(
             sites["longitude"], sites["latitude"], "x", c=INK, label="Damage mapped by UNOSAT"
         )
-        axes.legend(loc="lower left")
-    top = events[events["rank"] <= listed].iloc[::-1]
+        figure.legend(loc="outside lower left")
+    top = top.assign(rank=np.arange(len(top)) + 1)[within(top, extent)]
     spot = (top[["longitude", "latitude"]] / (extent[1] - extent[0]) * 40).round()
     badge = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": "none", "alpha": 0.85}
     for _, own in top.groupby([spot["longitude"], spot["latitude"]]):

@@ -135,7 +135,8 @@ def _usgs(rows: pd.DataFrame) -> pd.DataFrame:
             "depth": rows["depth"],
         }
     )
-    return _placed(events.join(_at_coordinates(rows)), "country")
+    placed = _placed(events.join(_at_coordinates(rows)), "country")
+    return placed.fillna({"area_population": 0})  # a cell is far from any town
 
 
 def _spaced(texts: pd.Series) -> pd.Series:

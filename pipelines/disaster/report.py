@@ -105,14 +105,17 @@ def _recent(scored: pd.DataFrame, damage: pd.DataFrame) -> Facts:
     newest = scored["time"].max()
     recent = scored[scored["time"] > newest - _RECENT].sort_values("priority", ascending=False)
     is_domestic = (scored["source"] == "fema").all()
+    # One earthquake sequence would fill the list, so each area is listed once.
+    top = (recent if is_domestic else recent.drop_duplicates("area")).head(_LISTED)
     extent = charts.UNITED_STATES if is_domestic else charts.WORLD
     land = gazetteer.zip_codes() if is_domestic else gazetteer.towns()
     return {
         "until": newest,
         "count": len(recent),
+        "by_area": not is_domestic,
         "expected": recent["probability"].sum(),
-        "top": recent.head(_LISTED).fillna({"title": ""}).to_dict("records"),
-        "map": charts.event_map(recent, land, damage, extent, _LISTED),
+        "top": top.fillna({"title": ""}).to_dict("records"),
+        "map": charts.event_map(recent, top, land, damage, extent),
         "off_map": sorted(set(recent.loc[~charts.within(recent, extent), "area"])),
     }
 
