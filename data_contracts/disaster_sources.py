@@ -1,5 +1,7 @@
 """The disaster domain's sources, each as its publisher describes it."""
 
+from datetime import date
+
 from data_contracts.contract import Column, Contract
 
 LATITUDE = Column("latitude", "number", "WGS 84 latitude", "degrees", between=(-90, 90))
@@ -80,7 +82,13 @@ EMDAT = Contract(
         Column("magnitude_scale", "text", "The magnitude's unit"),
         LATITUDE,
         LONGITUDE,
-        Column("start_year", "integer", "Year of the start", required=True, between=(1800, 2200)),
+        Column(
+            "start_year",
+            "integer",
+            "Year of the start",
+            required=True,
+            between=(1800, date.today().year),
+        ),
         Column("start_month", "integer", "Month of the start, if known", between=(1, 12)),
         Column("start_day", "integer", "Day of the start, if known", between=(1, 31)),
         Column("deaths", "number", "Dead and missing; empty is unknown", "people", between=_COUNT),

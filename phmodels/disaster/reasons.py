@@ -20,13 +20,8 @@ def explain(
     policies: list[list[str]],
 ) -> list[str]:
     """`effects` is (rows, GROUPS): the log odds, less those if that group were typical."""
-    events = scene.events[["event_id", "event_type", "category", "area", "magnitude", "time"]]
-    records = events.assign(
-        delay=scene.delay,
-        emergency=scene.context["recent:emergency_here"] > 0,
-        around=np.expm1(scene.context["recent:month_around"]).round(),
-        month=scene.events["began"].dt.month_name(),
-    ).to_dict("records")
+    records, effects = _records(scene), effects.copy()
+    effects[scene.events["magnitude"].iloc[rows].isna().to_numpy(), GROUPS.index("size")] = 0
     neighbours, vectors = scene.links.neighbours[rows], scene.points.vectors
     days = scene.points.days[rows, None] - scene.points.days[neighbours]
     km, types = arc_km(vectors[rows, None], vectors[neighbours]), vocabulary.symbols["event_type"]
@@ -52,6 +47,16 @@ def explain(
     return reasons
 
 
+def _records(scene: Scene) -> list[dict[Any, Any]]:
+    events = scene.events[["event_id", "event_type", "category", "area", "magnitude", "time"]]
+    return events.assign(
+        delay=scene.delay,
+        emergency=scene.context["recent:emergency_here"] > 0,
+        around=np.expm1(scene.context["recent:month_around"]).round(),
+        month=scene.events["began"].dt.month_name(),
+    ).to_dict("records")
+
+
 def _phrase(group: str, event: dict[Any, Any]) -> str:
     match group:
         case "category":
@@ -63,8 +68,7 @@ def _phrase(group: str, event: dict[Any, Any]) -> str:
         case "delay":
             return f"declared {_days(event['delay'])} after it began"
         case "size":
-            known = event["magnitude"] is not None and np.isfinite(event["magnitude"])
-            return f"its size (magnitude {event['magnitude']:g})" if known else "its size"
+            return f"its size (magnitude {event['magnitude']:g})"
         case "season":
             return f"the season ({event['month']})"
     if event["emergency"]:

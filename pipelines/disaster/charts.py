@@ -39,7 +39,7 @@ def event_map(
     damage: pd.DataFrame,
     extent: Extent,
 ) -> Figure:
-    """`events` come highest priority first, and `top` are numbered. Inhabited places draw the land."""
+    """`events` come highest priority first; `top` are numbered. Inhabited places draw the land."""
     figure = Figure((WIDTH, 4.5 if extent == WORLD else 5.9), layout="constrained")
     axes = figure.add_subplot(
         xlim=extent[:2], ylim=extent[2:], aspect=1.1 if extent == WORLD else 1.25

@@ -23,7 +23,7 @@ from pipelines.disaster import registering
 from pipelines.disaster.domain import FORECAST_MODEL
 from pipelines.progress import track
 from pipelines.registry.contest import Contest
-from pipelines.step import Check, Result, Step
+from pipelines.step import Result, Step
 
 _CHECK = "beats_seasonal_mean"
 
@@ -59,7 +59,7 @@ def run_backtest(step: Step) -> Result:
         summary=f"{best} leads on validation; {scores}",
         figures={f"test_deviance_{source}": deviance for source, deviance in own.items()},
         scores=board.round(4).reset_index().to_dict("records"),
-        checks={_CHECK: Check(passed=all(own <= naive), description=scores)},
+        checks={_CHECK: registering.beats(own, naive, "the seasonal mean")},
         mlflow=registering.record_backtest(step, FORECAST_MODEL, board),
     )
 

@@ -37,6 +37,13 @@ def record_backtest(step: Step, model: ModelSpec, board: pd.DataFrame) -> dict[s
     return {"mlflow_run": run.link}
 
 
+def beats(ours: Any, theirs: Any, baseline: str) -> Check:
+    """From two series of test losses, by source."""
+    worse = ", ".join(ours.index[ours > theirs])
+    verdict = f"loses to {baseline} for {worse}" if worse else f"matches or beats {baseline}"
+    return Check(passed=not worse, description=f"on the test period, the best method {verdict}")
+
+
 def nothing_tested(step: Step, table: Contract, check: str, why: str) -> Result:
     step.tables.replace(table, table.schema.empty_table().to_reader())
     return Result(summary=why, checks={check: Check(passed=False, description=why)})

@@ -24,7 +24,7 @@ from pipelines.disaster import registering
 from pipelines.disaster.domain import RISK_MODEL
 from pipelines.progress import log, track
 from pipelines.registry.contest import Contest
-from pipelines.step import Check, Result, Step
+from pipelines.step import Result, Step
 
 _CHECK = "beats_base_rate"
 _NEEDS = f"{LEAST_OF_EACH} severe and {LEAST_OF_EACH} other settled outcomes before its test period"
@@ -61,7 +61,7 @@ def run_backtest(step: Step) -> Result:
         summary=f"{best} leads on validation; {scores}",
         figures={f"test_ap_{source}": ap for source, ap in own["ap"].dropna().items()},
         scores=board.round(3).reset_index().to_dict("records"),
-        checks={_CHECK: Check(passed=all(own["brier"] <= naive["brier"]), description=scores)},
+        checks={_CHECK: registering.beats(own["brier"], naive["brier"], "the base rate")},
         mlflow=registering.record_backtest(step, RISK_MODEL, board),
     )
 
