@@ -10,6 +10,7 @@ from typing import Any, Literal
 from pydantic import Field, ValidationError, field_validator
 
 from data_contracts.errors import InputError
+from phmodels.anomaly.settings import AnomalySettings
 from phmodels.disaster.settings import DisasterSettings
 from phmodels.ehr.settings import EhrSettings
 from phmodels.obesity.settings import ObesitySettings
@@ -58,6 +59,7 @@ class Settings(Section):
     ui: UiSettings = UiSettings()
     obesity: ObesitySettings = ObesitySettings()
     disaster: DisasterSettings = DisasterSettings()
+    anomaly: AnomalySettings = AnomalySettings()
     ehr: EhrSettings = EhrSettings()
 
     def source(self, name: str) -> SourceSettings:
