@@ -91,6 +91,12 @@ class Vocabulary(BaseModel):
         changed[..., columns] = np.array(self.typical)[columns]
         return changed
 
+    def rounded(self, features: Floats) -> Floats:
+        """Each symbol present or absent. A tree would take a typical event to have them all."""
+        scales = np.array([_SCALES[block] for block, own in self.symbols.items() for _ in own])
+        numbers, symbols = np.hsplit(features, [len(self.numbers)])
+        return np.hstack([numbers, (symbols > scales / 2) * scales], dtype=np.float32)
+
     def widened(self, features: Floats) -> Floats:
         """With the interactions that a linear model needs: by kind of declaration and by family."""
         families = features[:, self.columns("type:family=")]

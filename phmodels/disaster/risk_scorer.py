@@ -79,7 +79,7 @@ class Scorer:
         wide = self.vocabulary.widened(flat)
         scores = {name: wide @ weights[:-1] + weights[-1] for name, weights in self.linear.items()}
         scores[RISK_NAIVE] = np.zeros(len(flat))
-        scores["gradient-boosting"] = np.asarray(self.trees.predict(flat))
+        scores["gradient-boosting"] = np.asarray(self.trees.predict(self.vocabulary.rounded(flat)))
         scores[PAPER] = scores["ridge"] + reading.correction.ravel()
         scores["ensemble"] = np.mean([scores[name] for name in ENSEMBLE], axis=0)
         return {name: score.reshape(own.shape[:2]) for name, score in scores.items()}

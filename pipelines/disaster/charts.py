@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
+from scipy.spatial.distance import cdist
 from sklearn.metrics import precision_recall_curve
 
 from phmodels.disaster.candidates import PAPER, RISK_NAIVE
@@ -58,9 +59,10 @@ def event_map(
         )
         figure.legend(loc="outside lower left")
     top = top.assign(rank=np.arange(len(top)) + 1)[within(top, extent)]
-    spot = (top[["longitude", "latitude"]] / (extent[1] - extent[0]) * 40).round()
+    points = top[["longitude", "latitude"]].to_numpy(float)
+    crowded = cdist(points, points) < (extent[1] - extent[0]) / 30
     badge = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": "none", "alpha": 0.85}
-    for _, own in top.groupby([spot["longitude"], spot["latitude"]]):
+    for _, own in top.groupby(crowded.argmax(1)) if len(top) else ():
         label, at = ", ".join(map(str, own["rank"])), own[["longitude", "latitude"]].iloc[0]
         axes.annotate(
             label, tuple(at), (10, -3), textcoords="offset points", weight="bold", bbox=badge

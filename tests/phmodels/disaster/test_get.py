@@ -35,6 +35,15 @@ def test_each_part_is_used_unless_it_is_switched_off(events, switch, block):
         assert (gradient is not None and bool(gradient.abs().sum() > 0)) == is_on
 
 
+def test_to_a_tree_a_typical_place_is_the_commonest_and_a_real_event_is_itself(events):
+    scene = Scene(events[:50], 4)
+    vocabulary = Vocabulary.fit(scene, np.arange(50))
+    features, areas = vocabulary.encode(scene), vocabulary.columns("place:area=")
+    assert (vocabulary.rounded(features) == features).all()
+    typical = vocabulary.rounded(vocabulary.without(features, "place"))
+    assert ((typical[:, areas] > 0) == [True, False]).all()
+
+
 def test_the_divergence_is_that_of_the_samples_from_a_standard_normal():
     with seeded(0):
         head = VariationalHead(Network()).eval()
