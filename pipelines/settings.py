@@ -11,6 +11,7 @@ from pydantic import Field, ValidationError, field_validator
 
 from data_contracts.errors import InputError
 from phmodels.anomaly.settings import AnomalySettings
+from phmodels.disaster.settings import DisasterSettings
 from phmodels.ehr.settings import EhrSettings
 from phmodels.obesity.settings import ObesitySettings
 from phmodels.settings import Section
@@ -57,6 +58,7 @@ class Settings(Section):
     http: HttpSettings = HttpSettings()
     ui: UiSettings = UiSettings()
     obesity: ObesitySettings = ObesitySettings()
+    disaster: DisasterSettings = DisasterSettings()
     anomaly: AnomalySettings = AnomalySettings()
     ehr: EhrSettings = EhrSettings()
 
