@@ -29,6 +29,9 @@ class SourceSettings(Section):
     dates: Literal["auto", "day-first", "month-first"] = Field(
         default="auto", description="Order in dates like 01/02/2024, where a file does not show it"
     )
+    most_removed: float = Field(
+        default=0.1, ge=0, le=1, description="Share of its rows that one full pull may remove"
+    )
 
     @field_validator("encoding")
     @classmethod

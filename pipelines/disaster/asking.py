@@ -15,6 +15,8 @@ from phmodels.disaster.graph import history_start
 from phmodels.disaster.policy import Policy
 from phmodels.disaster.scene import days_of
 from pipelines.ask import Ask
+from pipelines.disaster.completeness import from_magnitude
+from pipelines.progress import log
 
 
 def risk_request(ask: Ask) -> pd.DataFrame:
@@ -32,7 +34,7 @@ def risk_request(ask: Ask) -> pd.DataFrame:
     from pipelines.disaster.events import build_events
     from pipelines.disaster.field import build_field
 
-    new = build_events(ask.read)
+    new = _large_enough(ask, build_events(ask.read))
     if new.empty and ask.files.keys() & {KNOWLEDGE, UNOSAT}:
         new = stored
     layers, damage = (
@@ -50,7 +52,7 @@ def forecast_request(ask: Ask) -> pd.DataFrame:
     if ask.files is not None:
         from pipelines.disaster.events import build_events
 
-        new = build_events(ask.read)
+        new = _large_enough(ask, build_events(ask.read))
         events = _overlaid(events[events["source"].isin(new["source"])], new, KEY)
     parts = [countable(own) for _, own in events.groupby("source")]
     return _request(pd.concat(parts or [events]), FORECAST_REQUEST)
@@ -71,7 +73,17 @@ def read_policy(path: Path) -> str:
 def _stored(ask: Ask) -> pd.DataFrame:
     """The home's events of the sources that this version learned from."""
     events = ask.tables.read(EVENTS)
-    return events[events["source"].isin(ask.tags["sources"].split())].reset_index(drop=True)
+    return _large_enough(ask, events[events["source"].isin(ask.tags["sources"].split())])
+
+
+def _large_enough(ask: Ask, events: pd.DataFrame) -> pd.DataFrame:
+    least = float(ask.tags["least_magnitude"])
+    kept = from_magnitude(events, least).reset_index(drop=True)
+    if smaller := len(events) - len(kept):
+        log.warning(
+            "Left out %s earthquake(s) under the model's magnitude %g.", f"{smaller:,}", least
+        )
+    return kept
 
 
 def _overlaid(old: pd.DataFrame, new: pd.DataFrame, key: tuple[str, ...]) -> pd.DataFrame:

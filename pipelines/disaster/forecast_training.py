@@ -81,7 +81,7 @@ def contest(step: Step) -> Contest:
         fit=lambda names: ForecastModel.fit(names, counts_of(step, settings), settings),
         rerun=rerun,
         about=partial(_about, board),
-        tags={"sources": " ".join(sorted(set(rows["source"])))},
+        tags=registering.tags(step, rows["source"]),
     )
 
 

@@ -1,6 +1,6 @@
 """What the two models' assets do alike."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import pandas as pd
@@ -8,6 +8,7 @@ import pandas as pd
 from data_contracts.contract import Contract
 from data_contracts.disaster import EVENTS, FIELD, KEY
 from phmodels.disaster.settings import DisasterSettings
+from pipelines.disaster.completeness import from_magnitude, least_magnitude
 from pipelines.domain import ModelSpec
 from pipelines.home import qualified
 from pipelines.prediction import predict
@@ -18,9 +19,16 @@ from pipelines.step import Check, Result, Step
 def events_with(step: Step, *tables: Contract) -> dict[str, pd.DataFrame]:
     """Each source's events, joined with their field and these tables."""
     events = step.tables.read(EVENTS)
+    events = from_magnitude(events, least_magnitude(events))
     for table in (FIELD, *tables):
         events = events.merge(step.tables.read(table), "left", list(KEY))
     return {str(source): own for source, own in events.groupby("source")}
+
+
+def tags(step: Step, sources: Iterable[str]) -> dict[str, str]:
+    """What a request must know of a version: the events that it is for."""
+    least = least_magnitude(step.tables.read(EVENTS))
+    return {"sources": " ".join(sorted(set(sources))), "least_magnitude": str(least)}
 
 
 def by_candidate(board: pd.DataFrame) -> pd.DataFrame:

@@ -87,7 +87,7 @@ def contest(step: Step) -> Contest:
         fit=lambda names: RiskModel.fit(names, scenes_of(step, settings), rows, settings),
         rerun=rerun,
         about=partial(_about, board, severity),
-        tags={"sources": " ".join(sorted(set(rows["source"])))},
+        tags=registering.tags(step, rows["source"]),
         task=meanings(severity),
     )
 

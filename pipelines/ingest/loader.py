@@ -118,7 +118,8 @@ class Loader:
             admitted = self.read(db, snapshot.path)
             snapshot.check_unchanged()
             whole_of = self.source.name if pull.complete else ""
-            upserts = [Upsert(db, self.tables, rows, whole_of) for rows in admitted]
+            limit = self.settings.source(self.source.name).most_removed
+            upserts = [Upsert(db, self.tables, rows, whole_of, limit) for rows in admitted]
             for upsert in upserts:
                 upsert.commit()
         loads, at = [], now()

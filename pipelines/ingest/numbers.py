@@ -84,8 +84,9 @@ def _cell(column: Column) -> str:
 
 
 def _fits(cell: str, decimal: str) -> str:
-    whole = rf"\d*|[1-9]\d{{0,2}}([{_OTHER[decimal]}{_SPACERS}]\d{{3}})+"
-    pattern = rf"[+-]?({whole})([{decimal}]\d*)?([eE][+-]?\d+)?"
+    fraction = rf"([{decimal}]\d*)?"
+    grouped = rf"[1-9]\d{{0,2}}([{_OTHER[decimal]}{_SPACERS}]\d{{3}})+{fraction}"
+    pattern = rf"[+-]?({grouped}|\d*{fraction}([eE][+-]?\d+)?)"  # 1.998e3 is never grouped
     return f"regexp_full_match({cell}, {sql.text(pattern)})"
 
 

@@ -7,8 +7,6 @@ from pipelines.ingest.gate import Admitted
 from pipelines.storage import sql
 from pipelines.storage.tables import Tables
 
-MAX_REMOVED_SHARE = 0.1
-
 
 class Changes(NamedTuple):
     added: int
@@ -23,7 +21,9 @@ class Upsert:
     whose new row is quarantined, or is an older revision, keeps its old row.
     """
 
-    def __init__(self, db: sql.Connection, tables: Tables, rows: Admitted, whole_of: str) -> None:
+    def __init__(
+        self, db: sql.Connection, tables: Tables, rows: Admitted, whole_of: str, most_removed: float
+    ) -> None:
         self.db, self.tables, self.contract = db, tables, rows.contract
         old, new, key = tables.query(self.contract), rows.good, sql.names(self.contract.key)
         if self.contract.revised:
@@ -34,7 +34,7 @@ class Upsert:
         if whole_of:
             own = f"source = {sql.text(whole_of)}" if "source" in self.contract.names else "true"
             lacking = f"SELECT {key} FROM ({old}) ANTI JOIN ({rows.seen}) USING ({key}) WHERE {own}"
-            self._refuse_if_short(lacking, f"FROM ({old}) WHERE {own}")
+            self._refuse_if_short(lacking, f"FROM ({old}) WHERE {own}", most_removed)
             gone += f" UNION {lacking}"
         differs = " OR ".join(
             f"new.{name} IS DISTINCT FROM old.{name}" for name in map(sql.name, self.contract.names)
@@ -50,13 +50,14 @@ class Upsert:
         kept = f"FROM ({old}) ANTI JOIN ({new}) USING ({key}) ANTI JOIN ({gone}) USING ({key})"
         self.merged = f"SELECT * {kept} UNION ALL ({new})"
 
-    def _refuse_if_short(self, lacking: str, held: str) -> None:
+    def _refuse_if_short(self, lacking: str, held: str, most_removed: float) -> None:
         counts = f"SELECT (SELECT count(*) FROM ({lacking})), (SELECT count(*) {held})"
         absent, before = sql.one_row(self.db, counts)
-        if absent > MAX_REMOVED_SHARE * before:
+        if absent > most_removed * before:
             raise InputError(
                 f"The publisher's reply is short: it lacks {absent:,} of the "
-                f"{before:,} rows in {self.contract.name}."
+                f"{before:,} rows in {self.contract.name}. If they are meant to go, raise "
+                "most_removed under [sources.NAME] in phflow.toml."
             )
 
     def commit(self) -> None:

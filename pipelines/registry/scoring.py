@@ -1,6 +1,7 @@
 """Predicting with a registered version."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -43,6 +44,14 @@ def _in_own_process(
     done = subprocess.run([*script, *arguments], capture_output=True, text=True, check=False)
     if done.returncode:
         last_line = done.stderr.strip().rpartition("\n")[2]
-        refused = done.returncode == pyfunc_runner.REFUSED
-        raise InputError(last_line if refused else f"The model could not be run: {last_line}")
+        if done.returncode == pyfunc_runner.REFUSED:
+            raise InputError(last_line)
+        # Only a missing package's message is sure to quote no row.
+        kind = (
+            last_line.partition(":")[0]
+            if re.match(r"[\w.]+(Error|Exception)\b", last_line)
+            else "it stopped"
+        )
+        cause = last_line if kind in ("ModuleNotFoundError", "ImportError") else kind
+        raise InputError(f"The model, which is from another release, could not be run: {cause}.")
     return pd.read_parquet(reply)

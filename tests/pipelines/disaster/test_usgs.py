@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from data_contracts.disaster_sources import USGS as TABLE
+from pipelines.disaster.completeness import from_magnitude, least_magnitude
 from pipelines.disaster.sample_world import sample_usgs
 from pipelines.disaster.sources import fdsn
 from pipelines.disaster.sources.usgs import USGS
@@ -85,3 +86,12 @@ def test_of_overlapping_real_pulls_the_newest_update_wins(home):
 def test_an_id_that_looks_like_a_number_stays_text(home, tmp_path):
     sample_usgs(3).head(1).assign(id="00123").to_csv(tmp_path / "one.csv", index=False)
     assert read_source(USGS, home, tmp_path / "one.csv")[0][TABLE.name]["event_id"][0] == "00123"
+
+
+def test_a_year_with_smaller_shocks_is_cut_to_the_others_least_magnitude():
+    years = {"2017": [5.0, 6.1] * 100, "2018": [4.5, 5.2] * 100, "2019": [7.0]}
+    rows = [("usgs", pd.Timestamp(year), size) for year, sizes in years.items() for size in sizes]
+    rows.append(("emdat", pd.Timestamp("2018"), 3.0))
+    events = pd.DataFrame(rows, columns=["source", "time", "magnitude"])
+    assert least_magnitude(events) == 5
+    assert set(from_magnitude(events, 5)["magnitude"]) == {5.0, 6.1, 5.2, 7.0, 3.0}

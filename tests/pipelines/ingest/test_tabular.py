@@ -73,6 +73,7 @@ SAVED = {
     "european.csv": HEAD + "Ada;34,8;7.304;OH\nZoë, Upper;;12;TX\n",
     "french.csv": HEAD + "Ada;34,8 %;7\u202f304;OH\nZoë, Upper;n/a;12;TX\n",
     "browser.csv": CLEAN.replace("7304", '"7,304"'),
+    "exponent.csv": HEAD + "Ada;3.48E+01;7.304E+03;OH\nZoë, Upper;;12;TX\n",
     "tabs.txt": FRAME.to_csv(sep="\t", index=False),
     "titled.csv": "Towns, 2021\n\n,,,\nsep=,\n" + CLEAN + ",,,\n\nSource: a survey\n",
     "headings.csv": CLEAN.replace("Town Name,rate,people", " TOWN_NAME ,Rate,PEOPLE"),
