@@ -13,6 +13,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 _ONEDNN: Any = torch.ops.mkldnn
+_LONG = 128
+"""Texts of this many tokens attend one at a time, so that their scores stay in the cache."""
 
 
 def can_pack(model: Any) -> bool:
@@ -42,6 +44,14 @@ class _Linear:
         return _ONEDNN._linear_pointwise.binary(x, residual, self.weight, self.bias, "add")
 
 
+def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    """[texts, heads, length, size]. On a long text, plain products beat the fused kernel."""
+    if query.shape[2] < _LONG:
+        return functional.scaled_dot_product_attention(query, key, value)
+    scores = (query * query.shape[3] ** -0.5) @ key.contiguous().mT
+    return scores.softmax(-1) @ value.contiguous()
+
+
 class _Layer:
     def __init__(self, layer: Any, heads: int) -> None:
         attention = layer.attention
@@ -56,9 +66,11 @@ class _Layer:
         contexts = []
         projected = self.project(x).split([count * length for count, length in runs])
         for tokens, (count, length) in zip(projected, runs, strict=True):
-            query, key, value = tokens.view(count, length, 3, self.heads, -1).permute(2, 0, 3, 1, 4)
-            context = functional.scaled_dot_product_attention(query, key, value)
-            contexts.append(context.transpose(1, 2).reshape(count * length, -1))
+            texts = tokens.view(count, length, 3, self.heads, -1)
+            for some in texts.split(1 if length >= _LONG else count):
+                contexts.append(
+                    _attend(*some.permute(2, 0, 3, 1, 4)).transpose(1, 2).flatten(2).flatten(0, 1)
+                )
         x = self.norms[0](self.merge.plus(torch.cat(contexts), x))
         return self.norms[1](self.narrow.plus(self.widen.gelu(x), x))
 
