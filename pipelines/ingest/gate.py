@@ -19,7 +19,7 @@ _CONFLICT = "another row has the same key and other values"
 def check_names(contract: Contract) -> dict[str, str]:
     """The checks of a table, with what fails each."""
     return {
-        "cells_readable": "a row has the wrong number of cells, or a cell is of the wrong type",
+        "cells_readable": "the reader cannot use a row; the table `quarantine` says why",
         **{rule.name: rule.fault for rule in contract.rules},
         "key_unique": _CONFLICT,
     }
