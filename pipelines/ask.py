@@ -28,6 +28,8 @@ class Ask:
     """What the user passed. The domain may take some out or add some; the rest go to the model."""
     files: dict[Contract, pd.DataFrame] | None = None
     """The rows of the files given with --source, if any were."""
+    wanted: pd.DataFrame | None = None
+    """The domain may set this to the keys of the reply's rows to keep."""
 
     def read(self, contract: Contract) -> pd.DataFrame:
         """The rows to score: the new files' if there are any, else the home's."""

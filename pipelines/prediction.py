@@ -31,7 +31,9 @@ def predict(
 ) -> pd.DataFrame:
     """Score with `NAME`'s champion, `NAME@ALIAS` or `NAME@VERSION`. New files are not stored."""
     with withholding(domain_of(parse_model(model.partition("@")[0])[0])):
-        return score(*prepare(home, model, sources, params))
+        call, wanted = _prepare(home, model, sources, params)
+        reply = score(*call)
+        return reply if wanted is None else reply.merge(wanted)
 
 
 class Call(NamedTuple):
@@ -48,6 +50,12 @@ def prepare(
     params: dict[str, Any] | None = None,
 ) -> Call:
     """Find the version, and have its domain build the request."""
+    return _prepare(home, model, sources, params)[0]
+
+
+def _prepare(
+    home: Home, model: str, sources: Mapping[str, str] | None, params: dict[str, Any] | None
+) -> tuple[Call, pd.DataFrame | None]:
     name, _, reference = model.partition("@")
     spec, dataset = parse_model(name)
     settings, tables = load_settings(home, dataset), Tables(home, dataset)
@@ -58,8 +66,9 @@ def prepare(
         ask.files = _read_files(domain_of(spec), sources, tables, settings)
     rows = spec.request(ask)
     if rows.empty:
-        raise InputError(f"There are no rows for {name} to score. Give some with --source.")
-    return Call(registry, version, rows, ask.params)
+        where = "in these files" if sources else "in the home. Give some with --source"
+        raise InputError(f"There is nothing for {name} to score {where}.")
+    return Call(registry, version, rows, ask.params), ask.wanted
 
 
 def _read_files(

@@ -16,6 +16,8 @@ PRIOR_GROWTH, PRIOR_DECADES = 0.6, 0.5
 """The log of the factor by which a ten times rarer departure is assumed larger, and its weight."""
 OVERLAP = 0.03
 """Long runs overlap, so their past holds fewer cases than it seems to; this discounts them."""
+FORESEEN = 0.5
+"""How much stranger a run may look against the level than against the forecast."""
 SIDES = {"both": (1, -1), "up": (1,), "down": (-1,)}
 
 
@@ -60,6 +62,11 @@ def weigh(
             for views in scales
         ]
     )
+    if settings.forecast and settings.level:
+        # A steady trend is always off its usual level. What the forecast foresaw is no news.
+        runs_each = len(settings.runs)
+        ceiling = strengths[:runs_each].max(0) + FORESEEN
+        strengths[runs_each:] = np.minimum(strengths[runs_each:], ceiling)
     views, best = [view for views in scales for view in views], strengths.argmax(0)
     runs, norms = np.array([view.run for view in views]), np.array([view.norm for view in views])
     return _pool(strengths), runs[best].astype(float), norms[best, np.arange(len(context))]

@@ -34,10 +34,19 @@ def month_of(times: pd.Series) -> Positions:
 
 
 def countable(events: pd.DataFrame) -> pd.DataFrame:
-    """Those with a known month, as far back as the oldest month that is learned from looks."""
+    """Those with a known month, as far back as the oldest month that is learned from looks.
+
+    A break of over a year, in a catalogue too dense for that to be chance, is missing data and no
+    calm. Only the events after it count.
+    """
     events = events[events["dated_to"] != "year"]
     months = month_of(events["time"])
-    return events[months > months.max(initial=-(10**6)) - 2 * MEMORY]
+    recent = months > months.max(initial=-(10**6)) - 2 * MEMORY
+    seen = np.unique(months[recent])
+    if len(seen) > 1:
+        longest = max(12, 20 * (seen[-1] - seen[0]) / recent.sum())
+        recent &= months >= seen[1:][np.diff(seen) > longest].max(initial=seen[0])
+    return events[recent]
 
 
 class Counts:

@@ -53,11 +53,13 @@ class ForecastModel:
 
     def _forecast(self, source: str, events: pd.DataFrame, horizon: int) -> pd.DataFrame:
         """The months after the newest event's. If that month has only begun, it is not counted."""
+        events = events[~events["event_type"].isin(self.settings.excluded_types)]
         events, neighbours = countable(events), self.settings.network.neighbours
         counts = Counts(Scene(events, neighbours)) if len(events) else None
         if not counts or counts.complete + 1 - counts.first < LEAST_HISTORY:
             raise InputError(
-                f"Too little history: {source}'s events must span {LEAST_HISTORY} months."
+                f"Too little history: {source}'s events must span {LEAST_HISTORY} months, "
+                "since their last break of over a year."
             )
         steps = np.arange(1, horizon + 1)
         asks = Asks(np.full(horizon, counts.complete + 1), steps + counts.last - counts.complete)

@@ -1,5 +1,6 @@
 """A user's policy, and the signals S(x, t) that it and the field give for each event."""
 
+import re
 from datetime import date
 from typing import Annotated, Self
 
@@ -33,6 +34,12 @@ class Weights(Section):
     critical: Weight = 1
 
 
+def is_statewide(events: pd.DataFrame, states: list[str]) -> Mask:
+    """Which events cover the whole of one of these states: they have no counties or coordinates."""
+    unlisted = events["counties"].astype(object).fillna("") == ""
+    return (unlisted & events["area"].isin(states) & (events["radius_km"] != 0)).to_numpy()
+
+
 class Zone(Section):
     """A place, for a time. `weight` multiplies the priority of the events that reach it."""
 
@@ -45,6 +52,8 @@ class Zone(Section):
     path: list[tuple[Longitude, Latitude]] = Field(default=[], min_length=2)
     polygon: list[tuple[Longitude, Latitude]] = Field(default=[], min_length=3)
     radius_km: float | None = Field(default=None, ge=0)
+    states: list[str] = Field(default=[])
+    """Those that a point or shape lies in. A statewide event reaches it, wherever its centre is."""
     start: date = date.min
     end: date = date.max
 
@@ -53,13 +62,11 @@ class Zone(Section):
         has_point = self.latitude is not None and self.longitude is not None
         if sum(map(bool, (self.area, self.counties, has_point, self.path, self.polygon))) != 1:
             raise ValueError("give one of area, counties, latitude and longitude, path or polygon")
-        if (
-            self.area
-            and self.area.upper() not in STATES
-            and len(self.area) != 3
-            and self.area.isalpha()
-        ):
+        area = self.area.upper()
+        if area and area not in STATES and not re.fullmatch(r"[A-Z]{3}|\d+[NS] \d+[EW]", area):
             raise ValueError("area is a state's postal code or a country's three-letter code")
+        if self.start > self.end:
+            raise ValueError("start is after end")
         return self
 
     def reaches(self, events: pd.DataFrame) -> Mask:
@@ -72,18 +79,25 @@ class Zone(Section):
         if self.area:
             areas = [self.area.upper(), *(STATES if self.area.upper() == "USA" else ())]
             return events["area"].isin(areas).to_numpy()
-        if self.counties:  # an event with neither counties nor coordinates covers its state
+        if self.counties:
             listed, wanted = (
                 events["counties"].astype(object).fillna(""),
                 {int(c[:2]) for c in self.counties},
             )
             states = [code for code, state in STATES.items() if state.fips in wanted]
             named = listed.str.contains("|".join(self.counties)).astype(bool)
-            statewide = (listed == "") & events["area"].isin(states) & (events["radius_km"] != 0)
-            return (named | statewide).to_numpy()
+            return named.to_numpy() | is_statewide(events, states)
         y, x, extent = events[["latitude", "longitude", "radius_km"]].to_numpy(float).T
         margin = (0 if self.polygon else 25) if self.radius_km is None else self.radius_km
-        return self._km_to(y, x) <= np.nan_to_num(extent) + margin + 1e-6
+        near = self._km_to(y, x) <= np.nan_to_num(extent) + margin + 1e-6
+        return near | is_statewide(events, self.states)
+
+    @property
+    def points(self) -> list[tuple[float, float]]:
+        """Its longitudes and latitudes, if it has any."""
+        if self.latitude is not None and self.longitude is not None:
+            return [(self.longitude, self.latitude)]
+        return [*self.path, *self.polygon]
 
     def _km_to(self, y: Floats, x: Floats) -> Floats:
         if self.latitude is not None and self.longitude is not None:
@@ -120,6 +134,15 @@ class Policy(Section):
             faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
             raise InputError(f"The policy is not valid. {'; '.join(faults)}.") from None
 
+    def unused(self, events: pd.DataFrame) -> list[str]:
+        """The entries that reach none of these events, which is often a slip of the pen."""
+        kinds = set(events["event_type"].str.lower())
+        found = [f"type {name}" for name in self.types if name.lower() not in kinds]
+        for signal in PLACES:
+            zones = enumerate(getattr(self, signal), 1)
+            found += [_label(signal, z, n) for n, z in zones if not z.reaches(events).any()]
+        return found
+
     def signals(self, events: pd.DataFrame) -> tuple[Floats, list[list[str]]]:
         """(events, DAYS_AHEAD, SIGNALS), and for each event the entries that reach it."""
         signals = np.zeros((len(events), len(DAYS_AHEAD), len(SIGNALS)), np.float32)
@@ -131,21 +154,25 @@ class Policy(Section):
         def add(signal: str, label: str, weight: float, reached: Mask) -> None:
             signals[..., SIGNALS.index(signal)] += reached * np.log(max(weight, 1 / MOST_FACTOR))
             for position in np.flatnonzero(reached.any(1)):
-                applied[position].append(f"{label} x{weight:g}")
+                applied[position].append(f"{label} x{max(weight, 1 / MOST_FACTOR):g}")
 
         for name, weight in self.types.items():
             alike = events["event_type"].str.lower() == name.lower()
             add("types", name, weight, alike.to_numpy()[:, None])
-        for signal in ("zones", "shelters", "closed_routes"):
+        for signal in PLACES:
             for number, zone in enumerate(getattr(self, signal), 1):
-                label = f"{signal[:-1].replace('_', ' ')} {zone.name or number}"
-                add(signal, label, zone.weight, zone.reaches(events))
+                add(signal, _label(signal, zone, number), zone.weight, zone.reaches(events))
         signals[..., NEEDS:] = signals[..., NEEDS:].clip(*np.log([1 / MOST_FACTOR, MOST_FACTOR]))
         return signals, applied
 
 
+def _label(signal: str, zone: Zone, number: int) -> str:
+    return f"{signal[:-1].replace('_', ' ')} {zone.name or number}"
+
+
+PLACES = ("zones", "shelters", "closed_routes")
 NEEDS = len(Weights.model_fields)
-SIGNALS = (*Weights.model_fields, "types", "zones", "shelters", "closed_routes")
+SIGNALS = (*Weights.model_fields, "types", *PLACES)
 """First the weighted needs, from 0 up; then the logarithms of the policy's factors."""
 
 

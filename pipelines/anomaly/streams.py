@@ -5,8 +5,9 @@ from pathlib import PurePath
 
 from data_contracts.anomaly import STREAMS
 from pipelines.ingest.archives import find_files
-from pipelines.ingest.header import Layout
+from pipelines.ingest.header import OTHER, Layout
 from pipelines.ingest.source import Part, Reading, Source
+from pipelines.progress import log
 from pipelines.storage import sql
 
 HEADINGS = {
@@ -14,7 +15,7 @@ HEADINGS = {
     "time": ["time", "timestamp", "datetime", "date"],
     "value": ["value", "count", "reading"],
 }
-LAYOUT = Layout(STREAMS, HEADINGS, optional=("stream",))
+LAYOUT = Layout(STREAMS, HEADINGS, optional=("stream",), others=True, stays_text=lambda name: True)
 
 # A stray tab or no-break space must not split a stream in two.
 _ONE_SPELLING = r"trim(regexp_replace(nfc_normalize(stream), '[\pZ\p{Cc}]+', ' ', 'g'))"
@@ -30,8 +31,14 @@ def read(reading: Reading) -> Iterator[Part]:
     for file in find_files(reading.path, SUFFIXES):
         part = read_table(reading, file, LAYOUT)
         is_long = sql.one_row(reading.db, f"SELECT count(stream) {part.query}")[0]
+        if not is_long and (others := part.contract.names[len(STREAMS.names) :]):
+            log.warning(
+                "%s is read as one stream, without %s. Head a column of names `stream`.",
+                file.name,
+                others[0].removeprefix(OTHER),
+            )
         name = _ONE_SPELLING if is_long else sql.text(stream_name(file.path))
-        rows = f"SELECT * REPLACE ({name} AS stream) {part.query}"
+        rows = f'SELECT {name} AS stream, "time", value, _row, _problem, _cell {part.query}'
         # Clocks that go back repeat an hour. The first reading stands, as it was the one scored.
         first = """first_value(value IGNORE NULLS) OVER (
             PARTITION BY stream, "time" ORDER BY _row
@@ -39,7 +46,8 @@ def read(reading: Reading) -> Iterator[Part]:
         repeated = f"""CASE WHEN "time" IS NOT NULL AND value IS DISTINCT FROM {first}
             THEN {sql.text(_REPEATED)} END"""
         yield part._replace(
-            query=f"SELECT * REPLACE (coalesce(_problem, {repeated}) AS _problem) FROM ({rows})"
+            contract=STREAMS,
+            query=f"SELECT * REPLACE (coalesce(_problem, {repeated}) AS _problem) FROM ({rows})",
         )
 
 

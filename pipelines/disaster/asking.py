@@ -4,6 +4,7 @@ import json
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from data_contracts.contract import Contract
@@ -12,7 +13,7 @@ from data_contracts.disaster_sources import KNOWLEDGE, UNOSAT
 from data_contracts.errors import InputError
 from phmodels.disaster.counts import countable
 from phmodels.disaster.graph import history_start
-from phmodels.disaster.policy import Policy
+from phmodels.disaster.policy import PLACES, Policy, Zone
 from phmodels.disaster.scene import days_of
 from pipelines.ask import Ask
 from pipelines.disaster.completeness import from_magnitude
@@ -21,11 +22,34 @@ from pipelines.progress import log
 
 def risk_request(ask: Ask) -> pd.DataFrame:
     """New files' events are scored, with the home's as their history; else the home's are."""
-    policy = str(ask.params.get("policy", ""))
-    if not policy.lstrip().startswith("{"):
+    text = str(ask.params.get("policy", ""))
+    if not text.lstrip().startswith("{"):
         own = ask.settings.disaster.policy
-        path = Path(policy) if policy else ask.tables.home.root / Path(own).expanduser()
-        ask.params["policy"] = read_policy(path.expanduser()) if policy or own else ""
+        path = Path(text) if text else ask.tables.home.root / Path(own).expanduser()
+        text = read_policy(path.expanduser()) if text or own else ""
+    policy, rows = _located(Policy.parse(text)), _events_to_score(ask)
+    ask.params["policy"] = policy.model_dump_json(exclude_unset=True) if text else ""
+    if len(rows) and (unused := policy.unused(rows[~rows["is_history"].astype(bool)])):
+        log.warning("These entries of the policy reach no event: %s.", ", ".join(unused))
+    return rows
+
+
+def _located(policy: Policy) -> Policy:
+    """Give each point and shape its states, which the model has no map to find."""
+
+    def locate(zone: Zone) -> Zone:
+        if zone.states or not zone.points:
+            return zone
+        from pipelines.disaster.gazetteer import states_of
+
+        longitude, latitude = np.array(zone.points).T
+        return zone.model_copy(update={"states": sorted({*states_of(latitude, longitude)} - {""})})
+
+    places = {name: [locate(zone) for zone in getattr(policy, name)] for name in PLACES}
+    return policy.model_copy(update={name: zones for name, zones in places.items() if zones})
+
+
+def _events_to_score(ask: Ask) -> pd.DataFrame:
     stored = _stored(ask)
     if ask.files is None:
         scored = stored.merge(ask.tables.read(FIELD), "left", list(KEY))
@@ -35,7 +59,7 @@ def risk_request(ask: Ask) -> pd.DataFrame:
     from pipelines.disaster.field import build_field
 
     new = _large_enough(ask, build_events(ask.read))
-    if new.empty and ask.files.keys() & {KNOWLEDGE, UNOSAT}:
+    if ask.files.keys() <= {KNOWLEDGE, UNOSAT}:
         new = stored
     layers, damage = (
         _overlaid(ask.tables.read(t), ask.read(t), t.key) for t in (KNOWLEDGE, UNOSAT)
@@ -73,13 +97,14 @@ def read_policy(path: Path) -> str:
 def _stored(ask: Ask) -> pd.DataFrame:
     """The home's events of the sources that this version learned from."""
     events = ask.tables.read(EVENTS)
-    return _large_enough(ask, events[events["source"].isin(ask.tags["sources"].split())])
+    own = events[events["source"].isin(ask.tags["sources"].split())]
+    return _large_enough(ask, own, are_asked_for=ask.files is None)
 
 
-def _large_enough(ask: Ask, events: pd.DataFrame) -> pd.DataFrame:
+def _large_enough(ask: Ask, events: pd.DataFrame, are_asked_for: bool = True) -> pd.DataFrame:
     least = float(ask.tags["least_magnitude"])
     kept = from_magnitude(events, least).reset_index(drop=True)
-    if smaller := len(events) - len(kept):
+    if (smaller := len(events) - len(kept)) and are_asked_for:
         log.warning(
             "Left out %s earthquake(s) under the model's magnitude %g.", f"{smaller:,}", least
         )

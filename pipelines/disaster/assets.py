@@ -132,7 +132,7 @@ def disaster_risks(step: Step) -> Result:
     reads=[],
     optional=[EVENTS, FIELD],
     settings=lambda step: step.settings.disaster.model_dump(
-        include={"test_years", "network", "training"}
+        include={"test_years", "excluded_types", "network", "training"}
     ),
     checks={"beats_seasonal_mean": "On the test period, the chosen method beats seasonal means."},
     trains=True,

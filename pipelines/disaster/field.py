@@ -8,7 +8,9 @@ from data_contracts.disaster import FIELD, KEY
 from data_contracts.disaster_places import STATES
 from data_contracts.disaster_sources import BEDS, POPULATION, VULNERABILITY
 from phmodels.disaster.geography import EARTH_KM, distance_km, unit_vectors
+from phmodels.disaster.policy import is_statewide
 from pipelines.disaster.events import conformed
+from pipelines.disaster.gazetteer import states_of
 from pipelines.disaster.sources.knowledge import SHELTER
 
 REACH_KM = 100.0
@@ -27,6 +29,9 @@ def build_field(events: pd.DataFrame, layers: pd.DataFrame, damage: pd.DataFrame
     weight = table[POPULATION].fillna(1).where(table[VULNERABILITY].notna())
     table = table.assign(weight=weight, weighted=weight * table[VULNERABILITY])
     totals = _totals(events, places, table)
+    # A layer that holds under half of an area's people is a few sites, not the area's census.
+    partial = totals[POPULATION] < events["area_population"] / 2
+    totals.loc[partial & (events["placed_by"] != "coordinates"), POPULATION] = np.nan
     people = totals[POPULATION].fillna(events["area_population"])
     field["population"] = totals[POPULATION]
     field["vulnerability"] = (totals["weighted"] / totals["weight"]).clip(0, 1)
@@ -63,8 +68,12 @@ def _within_reach(events: pd.DataFrame, sites: pd.DataFrame, weights: pd.Series)
     y, x = events["latitude"].to_numpy(), events["longitude"].to_numpy()
     reach = events["radius_km"].where(events["radius_km"] > 0, REACH_KM).to_numpy()
     circles = sites[["latitude", "longitude", "radius_km"]].fillna(0).to_numpy()
-    for (latitude, longitude, radius), weight in zip(circles, weights[sites.index], strict=True):
-        total += weight * (distance_km(latitude, longitude, y, x) <= reach + radius)
+    states = states_of(circles[:, 0], circles[:, 1]) if len(sites) else []
+    for (latitude, longitude, radius), state, weight in zip(
+        circles, states, weights[sites.index], strict=True
+    ):
+        near = distance_km(latitude, longitude, y, x) <= reach + radius
+        total += weight * (near | is_statewide(events, [state]))
     return total
 
 

@@ -30,7 +30,10 @@ _CHECK = "beats_seasonal_mean"
 
 def counts_of(step: Step, settings: DisasterSettings) -> dict[str, Counts]:
     """Of the sources that have enough history."""
-    sources = {name: countable(own) for name, own in registering.events_with(step).items()}
+    sources = {
+        name: countable(own[~own["event_type"].isin(settings.excluded_types)])
+        for name, own in registering.events_with(step).items()
+    }
     neighbours = settings.network.neighbours
     counts = {name: Counts(Scene(own, neighbours)) for name, own in sources.items() if len(own)}
     return {name: own for name, own in counts.items() if periods(own, settings)}

@@ -16,7 +16,8 @@ from phmodels.disaster.geography import EARTH_KM, Floats, centre_of, unit_vector
 
 CREDIT = "Places from GeoNames (CC BY 4.0)."
 COUNTY_KM = 25.0
-_OFFSHORE_KM = 400
+_OFFSHORE_KM, _INLAND_KM = 400, 60
+_TERRITORIES = {"PRI": "PR", "GUM": "GU", "VIR": "VI", "ASM": "AS", "MNP": "MP"}
 _STATE_OF_FIPS = {f"{state.fips:02}": code for code, state in STATES.items()}
 # EM-DAT's codes for countries that are no more, and for islands that it lists apart.
 _STANDS_IN = {
@@ -55,6 +56,19 @@ def areas_of(latitude: Floats, longitude: Floats) -> list[str]:
     return list(np.where(chord * EARTH_KM < _OFFSHORE_KM, named, cells))
 
 
+def states_of(latitude: Floats, longitude: Floats) -> list[str]:
+    """The state of the nearest ZIP code; empty for a point that is far from any."""
+    chord, nearest = _zip_index().query(unit_vectors(latitude, longitude))
+    return list(
+        np.where(chord * EARTH_KM < _INLAND_KM, zip_codes()["state"].to_numpy()[nearest], "")
+    )
+
+
+@cache
+def _zip_index() -> KDTree:
+    return KDTree(unit_vectors(zip_codes()["latitude"], zip_codes()["longitude"]))
+
+
 @cache
 def towns() -> pd.DataFrame:
     """Those of 15,000 people or more."""
@@ -63,6 +77,7 @@ def towns() -> pd.DataFrame:
     codes = {short: country["iso3"] for short, country in geonames.get_countries().items()}
     found["country"] = found["countrycode"].map(codes)
     found["area"] = found["country"].mask(found["countrycode"] == "US", found["admin1code"])
+    found["area"] = found["area"].replace(_TERRITORIES)
     return found[["country", "area", "latitude", "longitude", "population"]]
 
 

@@ -3,6 +3,7 @@
 EM-DAT's rows may not be passed on, so of that source the report has only scores and totals.
 """
 
+import json
 from typing import Any
 
 import pandas as pd
@@ -67,7 +68,10 @@ def _section(
 ) -> Facts:
     events, is_public = tables[EVENTS], source != "emdat"
     recent = tested = ahead = None
-    if is_public and len(scored := events.merge(tables[RISKS])):
+    severe = meanings(Severity.model_validate(step.last(OUTCOMES).settings))[source]
+    # The gate keeps a champion whose outcome differs from today's; its chances are not these.
+    outdated = bool(risk and risk["severe"][source] != severe)
+    if is_public and not outdated and len(scored := events.merge(tables[RISKS])):
         recent = _recent(scored, step.tables.read(UNOSAT))
     if risk and len(tables[RISK_BACKTEST]):
         tested = _tested(tables[RISK_BACKTEST], risk["candidate"], is_public)
@@ -80,7 +84,8 @@ def _section(
         "years": events["time"].dt.year.unique(),
         "placed": events["placed_by"].fillna("nothing").value_counts().to_dict(),
         "unknown": tables[OUTCOMES]["severe"].isna().mean(),
-        "severe": meanings(Severity.model_validate(step.last(OUTCOMES).settings))[source],
+        "severe": severe,
+        "outdated": outdated,
         "recent": recent,
         "tested": tested,
         "ahead": ahead,
@@ -98,6 +103,7 @@ def _champion(step: Step, model: ModelSpec, predictions: pd.DataFrame) -> Facts 
         "version": version,
         "candidate": tags["candidate"],
         "is_current": is_current,
+        "severe": json.loads(tags.get("severe", "{}")),
     }
 
 

@@ -1,5 +1,6 @@
 """Running the risk backtest, and entering its candidates for the registry."""
 
+import json
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -87,7 +88,7 @@ def contest(step: Step) -> Contest:
         fit=lambda names: RiskModel.fit(names, scenes_of(step, settings), rows, settings),
         rerun=rerun,
         about=partial(_about, board, severity),
-        tags=registering.tags(step, rows["source"]),
+        tags=registering.tags(step, rows["source"]) | {"severe": json.dumps(meanings(severity))},
         task=meanings(severity),
     )
 

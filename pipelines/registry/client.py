@@ -114,7 +114,9 @@ class Registry:
 
         aliases = self.aliases(name)
         if not aliases and not reference.isdigit():
-            raise InputError(f"{name} has not been trained yet. Run `phflow refresh` first.")
+            raise InputError(
+                f"{name} has not been trained yet. `phflow refresh` trains it, or says why not."
+            )
         if reference not in aliases and not reference.isdigit():
             raise InputError(f"{name} has no alias {reference!r}. It has: {', '.join(aliases)}.")
         try:

@@ -104,9 +104,7 @@ def _register(step: Step, contest: Contest, name: str, candidate: str, model: Mo
         "table_versions": json.dumps({table.name: step.tables.version(table) for table in tables}),
         "phflow_version": version("phflow"),
         "code": hash_code(*MODEL_CODE),
-        "signature": hash_value(
-            [signature(model).to_dict(), model.request.schema.types, contest.task]
-        )[:16],
+        "signature": _interface(model, contest.task),
         "fingerprint": step.fingerprint,
     }
     card = model_card(name, model, contest.about(candidate), step.settings.synthetic)
@@ -118,6 +116,13 @@ def _register(step: Step, contest: Contest, name: str, candidate: str, model: Mo
         run.log(contest.scores.T[candidate].to_dict())
         folder = package(model, card, Path(scratch))
         return step.registry.register(name, run, folder, tags, description(card))
+
+
+def _interface(model: Model, task: object) -> str:
+    """A hash of what callers rely on. A parameter's default is no part of that."""
+    params = {name: type(default).__name__ for name, default in model.params.items()}
+    shape = signature(model).to_dict() | {"params": params}
+    return hash_value([shape, model.request.schema.types, task])[:16]
 
 
 def _champion(step: Step, contest: Contest, name: str) -> Champion | None:

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -74,3 +75,19 @@ def test_the_study_runs_both_protocols_on_label_files(home, tmp_path, monkeypatc
 def test_the_study_says_what_it_lacks(home, sources, message):
     with pytest.raises(InputError, match=message):
         study.run(Step(home, "default", Settings()), sources)
+
+
+def test_a_late_correction_does_not_cut_off_the_history_after_it(demo, tmp_path):
+    home, rows = demo("anomaly"), sample_streams().query("stream == 'emergency visits'")
+    rows.iloc[[3, -1]].to_csv(tmp_path / "new.csv", index=False)
+    reply = predict(home, "stream-anomaly", {"streams": str(tmp_path / "new.csv")})
+    kept = Tables(home).read(SCORES).query("stream == 'emergency visits'").iloc[[3, -1]]
+    assert list(reply["score"]) == pytest.approx(list(kept["score"]), abs=1e-5)
+
+
+def test_a_steady_trend_is_no_anomaly(demo, tmp_path):
+    values = 100 + 0.5 * np.arange(1000) + np.random.default_rng(0).normal(0, 5, 1000)
+    rows = pd.DataFrame({"time": pd.date_range("2020-01-01", periods=1000), "value": values})
+    rows.to_csv(tmp_path / "trend.csv", index=False)
+    reply = predict(demo("anomaly"), "stream-anomaly", {"streams": str(tmp_path / "trend.csv")})
+    assert reply["alert"].mean() < 0.1

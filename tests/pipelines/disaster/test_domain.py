@@ -8,6 +8,7 @@ import pytest
 from data_contracts.disaster import EVENTS, RISKS
 from data_contracts.errors import InputError
 from phmodels.disaster.candidates import PAPER
+from phmodels.disaster.counts import countable
 from pipelines.disaster import study
 from pipelines.disaster.domain import DISASTER
 from pipelines.disaster.sample import sample_fema, sample_knowledge
@@ -103,3 +104,23 @@ def test_the_study_scores_each_ablation(trained, tmp_path):
     assert methods["fema risk"] >= {PAPER, "no-attention", "no-variational", "one-class-svm"}
     assert methods["usgs forecast"] >= {PAPER, "no-attention", "no-variational", "poisson"}
     assert methods["emdat priority"] == {"salvage", "no-modulation"}
+
+
+def test_a_statewide_event_reaches_a_point_at_the_states_far_end(trained, tmp_path):
+    rows = sample_fema(20, (2024, 2025), seed=1)[DECLARATIONS][:1].assign(stateCode="TX")
+    rows.to_csv(tmp_path / "later.csv", index=False)
+    sources, el_paso = (
+        {"fema": str(tmp_path / "later.csv")},
+        {"latitude": 31.8, "longitude": -106.4},
+    )
+    plain, zoned = (
+        predict(trained, "disaster-risk", sources, {"policy": json.dumps(policy)})["priority"][0]
+        for policy in ({}, {"zones": [el_paso]})
+    )
+    assert zoned > 2 * plain
+
+
+def test_missing_years_are_not_counted_as_calm(trained):
+    events = Tables(trained).read(EVENTS).query("source == 'fema'")
+    year = events["time"].dt.year
+    assert set(countable(events[~year.between(2015, 2019)])["time"].dt.year) == {2020, 2021, 2022}
