@@ -16,8 +16,10 @@ PRIOR_GROWTH, PRIOR_DECADES = 0.6, 0.5
 """The log of the factor by which a ten times rarer departure is assumed larger, and its weight."""
 OVERLAP = 0.03
 """Long runs overlap, so their past holds fewer cases than it seems to; this discounts them."""
+TREND_READINGS = 300
+"""A stream is trending if 70% of this many readings lie on one side of its usual level."""
 FORESEEN = 0.5
-"""How much stranger a run may look against the level than against the forecast."""
+"""In a trend, how much stranger a run may look against the level than against the forecast."""
 SIDES = {"both": (1, -1), "up": (1,), "down": (-1,)}
 
 
@@ -63,10 +65,11 @@ def weigh(
         ]
     )
     if settings.forecast and settings.level:
-        # A steady trend is always off its usual level. What the forecast foresaw is no news.
-        runs_each = len(settings.runs)
-        ceiling = strengths[:runs_each].max(0) + FORESEEN
-        strengths[runs_each:] = np.minimum(strengths[runs_each:], ceiling)
+        # A trend is always off its usual level, so there only what the forecast missed is news.
+        side = np.nan_to_num(np.sign(context.series.values - context.level))
+        trending = np.abs(past_mean(side, min(TREND_READINGS, settings.memory), gap=0)) > 0.4
+        forecast, level = np.split(strengths, 2)
+        np.minimum(level, forecast.max(0) + FORESEEN, out=level, where=trending)
     views, best = [view for views in scales for view in views], strengths.argmax(0)
     runs, norms = np.array([view.run for view in views]), np.array([view.norm for view in views])
     return _pool(strengths), runs[best].astype(float), norms[best, np.arange(len(context))]
