@@ -30,7 +30,7 @@ def _measure(folder: Path, mainshocks: int) -> tuple[int, dict[str, tuple[float,
     quakes[-1:].to_csv(new, index=False)
     refresh = phflow(home, "refresh", "disaster", "--offline", "--source", f"usgs={file}")
 
-    registry, version, everything, _ = prepare(Home(home), MODEL)
+    registry, version, everything, _, _ = prepare(Home(home), MODEL)
     one = prepare(Home(home), MODEL, {"usgs": str(new)}).rows
     model = RiskModel.load(registry.download(version, folder) / "artifacts/model")
     tracemalloc.start()

@@ -29,7 +29,7 @@ def run(scratch: Path) -> Iterator[Figure]:
     yield Figure("phflow predict", phflow(home, "predict", MODEL).seconds)
     yield Figure("phflow status", phflow(home, "status").seconds)
 
-    registry, version, rows, _ = prepare(Home(home), MODEL)
+    registry, version, rows, _, _ = prepare(Home(home), MODEL)
     folder = registry.download(version, scratch)
     served, bare = (
         mlflow.pyfunc.load_model(str(folder)),

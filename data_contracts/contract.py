@@ -96,6 +96,10 @@ class Contract:
         }
         return pa.schema([(column.name, types[column.kind]) for column in self.columns])
 
+    def empty(self) -> pd.DataFrame:
+        rows: pd.DataFrame = self.schema.empty_table().to_pandas()
+        return rows
+
     def arrow(self, rows: pd.DataFrame) -> pa.Table:
         import pyarrow as pa
 

@@ -35,7 +35,4 @@ class Ask:
         """The rows to score: the new files' if there are any, else the home's."""
         if self.files is None:
             return self.tables.read(contract)
-        if contract in self.files:
-            return self.files[contract]
-        empty: pd.DataFrame = contract.schema.empty_table().to_pandas()
-        return empty
+        return self.files[contract] if contract in self.files else contract.empty()

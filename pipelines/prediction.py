@@ -31,8 +31,8 @@ def predict(
 ) -> pd.DataFrame:
     """Score with `NAME`'s champion, `NAME@ALIAS` or `NAME@VERSION`. New files are not stored."""
     with withholding(domain_of(parse_model(model.partition("@")[0])[0])):
-        call, wanted = _prepare(home, model, sources, params)
-        reply = score(*call)
+        registry, version, rows, sent, wanted = prepare(home, model, sources, params)
+        reply = score(registry, version, rows, sent)
         return reply if wanted is None else reply.merge(wanted)
 
 
@@ -41,6 +41,7 @@ class Call(NamedTuple):
     version: ModelVersion
     rows: pd.DataFrame
     params: dict[str, Any]
+    wanted: pd.DataFrame | None
 
 
 def prepare(
@@ -50,12 +51,6 @@ def prepare(
     params: dict[str, Any] | None = None,
 ) -> Call:
     """Find the version, and have its domain build the request."""
-    return _prepare(home, model, sources, params)[0]
-
-
-def _prepare(
-    home: Home, model: str, sources: Mapping[str, str] | None, params: dict[str, Any] | None
-) -> tuple[Call, pd.DataFrame | None]:
     name, _, reference = model.partition("@")
     spec, dataset = parse_model(name)
     settings, tables = load_settings(home, dataset), Tables(home, dataset)
@@ -68,7 +63,7 @@ def _prepare(
     if rows.empty:
         where = "in these files" if sources else "in the home. Give some with --source"
         raise InputError(f"There is nothing for {name} to score {where}.")
-    return Call(registry, version, rows, ask.params), ask.wanted
+    return Call(registry, version, rows, ask.params, ask.wanted)
 
 
 def _read_files(

@@ -14,7 +14,7 @@ from phmodels.anomaly.settings import AnomalySettings
 from phmodels.disaster.settings import DisasterSettings
 from phmodels.ehr.settings import EhrSettings
 from phmodels.obesity.settings import ObesitySettings
-from phmodels.settings import Section
+from phmodels.settings import Section, describe_faults
 from pipelines.home import DEFAULT_DATASET, Home
 
 Tree = dict[str, Any]
@@ -86,8 +86,7 @@ def load_settings(home: Home, dataset: str = DEFAULT_DATASET, run: Tree | None =
     try:
         settings = Settings.model_validate(merge(file, own, *_from_environment(), run or {}))
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-        raise InputError(f"Wrong setting. {'; '.join(faults)}.") from None
+        raise InputError(f"Wrong setting. {describe_faults(error)}.") from None
     if unknown := settings.sources.keys() - SOURCES.keys():
         raise InputError(f"Wrong setting. sources.{min(unknown)}: use one of {', '.join(SOURCES)}.")
     return settings

@@ -44,7 +44,7 @@ def model(request, demo, tmp_path_factory):
         "CUDA_VISIBLE_DEVICES": "",
         "PYTHONDONTWRITEBYTECODE": "1",
     } | {name: value for name, value in os.environ.items() if name.startswith(("OMP", "OPENBLAS"))}
-    _, _, rows, params = prepare(home, spec.name)
+    _, _, rows, params, _ = prepare(home, spec.name)
     expected = predict(home, spec.name).drop(columns="model_version")
     return SimpleNamespace(**locals())
 

@@ -22,6 +22,7 @@ from phmodels.anomaly.reasons import explain
 from phmodels.anomaly.series import as_series, by_stream
 from phmodels.anomaly.settings import Alerts, AnomalySettings
 from phmodels.anomaly.since import parse_since
+from phmodels.settings import describe_faults
 from phmodels.training import OnEpoch
 
 _PIECE = 100_000
@@ -113,7 +114,7 @@ class StreamModel:
                 f"Too little history: a reading is judged once {WARM_UP} come before it, and the "
                 f"longest stream has {longest}. Send the earlier readings too, and set `since`."
             )
-        return pd.concat(replies) if replies else SCORE.schema.empty_table().to_pandas()
+        return pd.concat(replies) if replies else SCORE.empty()
 
     def example(self) -> pd.DataFrame:
         visits = [41, 38, 44, 40, 39, 43, 37, 42, 40, 39, 41, 95]
@@ -142,5 +143,4 @@ def _budget(params: dict[str, Any]) -> Alerts:
     try:
         return Alerts.model_validate({name: params[name] for name in Alerts.model_fields})
     except ValidationError as error:
-        faults = "; ".join(f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())
-        raise InputError(f"Wrong parameter. {faults}.") from None
+        raise InputError(f"Wrong parameter. {describe_faults(error)}.") from None

@@ -13,7 +13,7 @@ from data_contracts.disaster_places import STATES
 from data_contracts.errors import InputError
 from phmodels.disaster.geography import Floats, distance_km
 from phmodels.disaster.graph import Mask
-from phmodels.settings import Section
+from phmodels.settings import Section, describe_faults
 
 DAYS_AHEAD = np.array([0, 7, 14, 28])
 URGENCY = np.array([0.4, 0.3, 0.2, 0.1])
@@ -131,8 +131,7 @@ class Policy(Section):
         try:
             return cls.model_validate_json(text or "{}")
         except ValidationError as error:
-            faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-            raise InputError(f"The policy is not valid. {'; '.join(faults)}.") from None
+            raise InputError(f"The policy is not valid. {describe_faults(error)}.") from None
 
     def unused(self, events: pd.DataFrame) -> list[str]:
         """The entries that reach none of these events, which is often a slip of the pen."""

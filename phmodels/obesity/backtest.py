@@ -48,7 +48,7 @@ class Backtest:
         self.history = observed(history[history["location"] != NATION])
         self.settings, self.candidates = settings, candidates
         self.parts = split_years(history, settings)
-        self.rows = BACKTEST.schema.empty_table().to_pandas()
+        self.rows = BACKTEST.empty()
 
     def forecast_from(self, year: int, on_epoch: OnEpoch | None = None) -> None:
         """Forecast `year` and the two after it, knowing only the years before."""
