@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 LOCK = Path("requirements.lock")
-COMPILE = "pip compile pyproject.toml --extra dev --universal --python-version 3.11"
+COMPILE = "pip compile pyproject.toml --extra dev --extra cluster --universal --python-version 3.11"
 
 command = [sys.executable, "-m", "uv", *COMPILE.split(), "--no-header", "--no-annotate"]
 subprocess.run([*command, "--quiet", "--output-file", LOCK], check=True)

@@ -42,6 +42,8 @@ class Contract:
     """The column that says which time a row describes; freshness is judged by it."""
     revised: str = ""
     """A column that says when a row was last revised: of two rows with one key, the later wins."""
+    person: str = ""
+    """The column that says which patient or subject a row is about, for erasing one."""
     max_bad_share: float = 0.01
     """A load with a larger share of bad rows fails. Up to it, they are quarantined."""
 

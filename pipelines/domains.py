@@ -8,11 +8,16 @@ from data_contracts.journal import JOURNAL
 from pipelines.anomaly.domain import ANOMALY
 from pipelines.disaster.domain import DISASTER
 from pipelines.domain import Domain, ModelSpec
+from pipelines.eeg.domain import EEG
 from pipelines.ehr.domain import EHR
 from pipelines.home import DEFAULT_DATASET
 from pipelines.obesity.domain import OBESITY
+from pipelines.surveillance.domain import SURVEILLANCE
+from pipelines.text.domain import TEXT
 
-DOMAINS = {domain.name: domain for domain in (OBESITY, EHR, DISASTER, ANOMALY)}
+DOMAINS = {
+    domain.name: domain for domain in (OBESITY, SURVEILLANCE, EHR, DISASTER, ANOMALY, EEG, TEXT)
+}
 
 SOURCES = {source.name: source for domain in DOMAINS.values() for source in domain.sources}
 MODELS = {model.name: model for domain in DOMAINS.values() for model in domain.models}

@@ -12,9 +12,12 @@ from pydantic import Field, ValidationError, field_validator
 from data_contracts.errors import InputError
 from phmodels.anomaly.settings import AnomalySettings
 from phmodels.disaster.settings import DisasterSettings
+from phmodels.eeg.settings import EegSettings
 from phmodels.ehr.settings import EhrSettings
+from phmodels.emotion.settings import TextSettings
 from phmodels.obesity.settings import ObesitySettings
 from phmodels.settings import Section, describe_faults
+from phmodels.surveillance.settings import SurveillanceSettings
 from pipelines.home import DEFAULT_DATASET, Home
 
 Tree = dict[str, Any]
@@ -64,6 +67,9 @@ class Settings(Section):
     disaster: DisasterSettings = DisasterSettings()
     anomaly: AnomalySettings = AnomalySettings()
     ehr: EhrSettings = EhrSettings()
+    surveillance: SurveillanceSettings = SurveillanceSettings()
+    eeg: EegSettings = EegSettings()
+    text: TextSettings = TextSettings()
 
     def source(self, name: str) -> SourceSettings:
         return self.sources.get(name, SourceSettings())

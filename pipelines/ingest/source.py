@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -52,6 +53,16 @@ class Pull(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Rhythm:
+    """How often a publisher has news."""
+
+    cron: str = "0 5 * * *"
+    """When to ask, in UTC."""
+    stale_after: timedelta | None = None
+    """The data is stale once its newest period is older than this."""
+
+
+@dataclass(frozen=True)
 class Source:
     name: str
     credit: str
@@ -63,5 +74,6 @@ class Source:
     """Given a URL, an empty folder and the last revision. None means the URL is a plain file's."""
     options: Callable[[Settings], Any] = lambda settings: None
     """Picks the settings that the reader needs."""
+    rhythm: Rhythm = Rhythm()
     restricted: bool = False
     """The home keeps a restricted source's hash but no raw copy, and hashes its files' names."""

@@ -1,0 +1,7 @@
+"""Settings of the eeg domain."""
+
+from phmodels.settings import Section
+
+
+class EegSettings(Section):
+    pass

@@ -1,0 +1,7 @@
+"""Settings of the surveillance domain."""
+
+from phmodels.settings import Section
+
+
+class SurveillanceSettings(Section):
+    pass
