@@ -1,0 +1,1 @@
+"""What the studies share: resumable trials, and statistics over seeds."""
