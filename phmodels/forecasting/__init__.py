@@ -1,0 +1,1 @@
+"""What the forecasting domains share: an interface, intervals, a backtest, scores and SHAP."""

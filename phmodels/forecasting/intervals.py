@@ -1,0 +1,50 @@
+"""Conformal intervals: a forecast's spread, times what would have held 90% of earlier errors."""
+
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from phmodels.forecasting.task import Task
+
+COVERAGE = 0.9
+_GAUSSIAN = 1.645
+_ENOUGH_ERRORS = 30
+
+
+class Intervals(BaseModel):
+    """How many spreads each end lies from the forecast, from horizon 1 on.
+
+    A horizon with too few errors takes the multiples of the one before; the first, a Gaussian's.
+    """
+
+    below: list[float] = [_GAUSSIAN]
+    above: list[float] = [_GAUSSIAN]
+
+    @classmethod
+    def calibrate(cls, task: Task, errors: pd.DataFrame) -> Self:
+        """From one candidate's backtest rows."""
+        scaled = ((errors["actual"] - errors["forecast"]) / errors["spread"]).to_numpy(float)
+        horizons, tail = errors["horizon"].to_numpy(int), (1 - COVERAGE) / 2
+        ends = [(_GAUSSIAN, _GAUSSIAN)]
+        for horizon in range(1, horizons.max(initial=1) + 1):
+            own = scaled[(horizons == horizon) & np.isfinite(scaled)]
+            if len(own) < _ENOUGH_ERRORS:
+                ends.append(ends[-1])
+            elif task.skewed:
+                ends.append((-np.quantile(own, tail), np.quantile(own, 1 - tail)))
+            else:
+                ends.append((np.quantile(abs(own), COVERAGE),) * 2)
+        below, above = np.array(ends[1:]).clip(0).T  # an interval always holds its forecast
+        return cls(below=below.tolist(), above=above.tolist())
+
+    def around(self, task: Task, made: pd.DataFrame) -> pd.DataFrame:
+        """One candidate's forecasts with `low` and `high` added, all within the task's bounds."""
+        horizon, point = made["horizon"].to_numpy(), made["forecast"].clip(*task.bounds)
+        multiples = np.column_stack([self.below, self.above]).take(horizon - 1, 0, mode="clip")
+        margins = pd.DataFrame(multiples * made[["spread"]].to_numpy(), made.index)
+        if task.widening:
+            margins = margins.groupby(np.cumsum(np.diff(horizon, prepend=0) <= 0)).cummax()
+        low, high = (point - margins[0]).clip(*task.bounds), (point + margins[1]).clip(*task.bounds)
+        return made.assign(forecast=point, low=low, high=high)
