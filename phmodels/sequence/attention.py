@@ -31,7 +31,7 @@ class Transformer(Stepwise):
         self.layers = _layers(size, "relu")
 
     def states(self, x: Tensor) -> Tensor:
-        return self.layers(self.embed(x) + self.position)
+        return self.layers(self.embed(x) + self.position[-x.shape[1] :])
 
 
 class LstmTransformer(Stepwise):
