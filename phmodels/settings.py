@@ -1,14 +1,28 @@
 """Settings that every model shares. Importing this loads no numerical library."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 
 class Section(BaseModel):
     """A group of typed settings. A misspelt name is an error."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class MultiHead(Section):
+    """Settings of a network with attention. Each declares its own `width` and `heads`."""
+
+    if TYPE_CHECKING:
+        width: int
+        heads: int
+
+    @model_validator(mode="after")
+    def _heads_divide_width(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError("heads must divide width")
+        return self
 
 
 def describe_faults(error: ValidationError) -> str:

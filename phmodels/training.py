@@ -2,8 +2,10 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Protocol
 
 import torch
@@ -68,53 +70,94 @@ def train(
     network: nn.Module,
     loss: Loss,
     examples: Examples,
-    held_out: Examples,
+    held_out: Examples | None,
     settings: Training,
     on_epoch: OnEpoch | None = None,
+    *,
+    rates: Mapping[nn.Module, float] | None = None,
+    warmup: float = 0.0,
 ) -> None:
-    """Fit `network`, and leave it on the CPU with the weights that did best on `held_out`."""
-    device = choose_device(settings)
-    dtype = choose_dtype(settings, device, network)
-    network.to(device)
-    optimizer = torch.optim.AdamW(
-        network.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
-    )
-    steps = settings.epochs * math.ceil(len(examples) / settings.batch_size)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, steps)
-    scaler = torch.GradScaler(device.type, enabled=dtype == torch.float16)
+    """Fit `network`, and leave it on the CPU with the weights that did best on `held_out`.
 
-    def run(rows: Examples, learn: bool) -> float:
-        network.train(learn)
-        total = torch.zeros((), device=device)
-        order = torch.randperm(len(rows)) if learn else torch.arange(len(rows))
-        for positions in order.split(settings.batch_size):
-            batch = {name: tensor.to(device) for name, tensor in rows[positions].items()}
-            mixed = torch.autocast(device.type, dtype, enabled=dtype != torch.float32)
-            with torch.set_grad_enabled(learn), mixed:
-                value = loss(batch)
-            if learn:
-                optimizer.zero_grad()
-                scaler.scale(value).backward()
-                scaler.unscale_(optimizer)
-                nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-                scaler.step(optimizer)
-                scaler.update()
-                schedule.step()
-            total += value.detach() * len(positions)
-        return total.item() / len(rows)
-
+    With nothing held out, every epoch runs and the last weights stay. `rates` gives some parts a
+    learning rate of their own. Each rate rises over the first `warmup` share of the steps, and then
+    falls along a cosine.
+    """
+    loop = _Loop(network, loss, settings, rates or {}, warmup, len(examples))
     best_loss, best_epoch, best_weights = math.inf, 0, None
     with seeded(settings.seed):
         for epoch in range(1, settings.epochs + 1):
-            losses = {"train_loss": run(examples, True), "held_out_loss": run(held_out, False)}
+            losses = {"train_loss": loop.run(examples, learn=True)}
+            if held_out is not None:
+                losses["held_out_loss"] = loop.run(held_out, learn=False)
             if on_epoch:
                 on_epoch(epoch, losses)
-            if losses["held_out_loss"] < best_loss:
+            if held_out is None:
+                best_loss = losses["train_loss"]
+            elif losses["held_out_loss"] < best_loss:
                 best_loss, best_epoch = losses["held_out_loss"], epoch
                 best_weights = copy.deepcopy(network.state_dict())
             elif epoch - best_epoch >= settings.patience:
                 break
-    if best_weights is None:
+    if not math.isfinite(best_loss):
         raise InputError("Training diverged: lower training.learning_rate.")
-    network.load_state_dict(best_weights)
+    if best_weights is not None:
+        network.load_state_dict(best_weights)
+    network.zero_grad()
     network.cpu().eval()
+
+
+class _Loop:
+    def __init__(
+        self,
+        network: nn.Module,
+        loss: Loss,
+        settings: Training,
+        rates: Mapping[nn.Module, float],
+        warmup: float,
+        rows: int,
+    ) -> None:
+        self.network, self.loss, self.batch_size = network, loss, settings.batch_size
+        self.device = choose_device(settings)
+        self.dtype = choose_dtype(settings, self.device, network)
+        self.weights = list(network.to(self.device).parameters())
+        own = {weights: rate for part, rate in rates.items() for weights in part.parameters()}
+        by_rate = defaultdict(list)
+        for weights in self.weights:
+            by_rate[own.get(weights, settings.learning_rate)].append(weights)
+        groups = [{"params": group, "lr": rate} for rate, group in by_rate.items()]
+        self.optimizer = torch.optim.AdamW(groups, weight_decay=settings.weight_decay, fused=True)
+        steps = settings.epochs * math.ceil(rows / settings.batch_size)
+        pace = partial(_pace, steps=steps, rising=int(warmup * steps))
+        self.schedule = torch.optim.lr_scheduler.LambdaLR(self.optimizer, pace)
+        self.scaler = torch.GradScaler(self.device.type, enabled=self.dtype == torch.float16)
+
+    def run(self, rows: Examples, learn: bool) -> float:
+        """One pass, and its mean loss."""
+        self.network.train(learn)
+        total = torch.zeros((), device=self.device)
+        order = torch.randperm(len(rows)) if learn else torch.arange(len(rows))
+        mixed = torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
+        for positions in order.split(self.batch_size):
+            batch = {name: tensor.to(self.device) for name, tensor in rows[positions].items()}
+            with torch.set_grad_enabled(learn), mixed:
+                value = self.loss(batch)
+            if learn:
+                self._step(value)
+            total += value.detach() * len(positions)
+        return total.item() / len(rows)
+
+    def _step(self, loss: Tensor) -> None:
+        self.optimizer.zero_grad()
+        self.scaler.scale(loss).backward()
+        self.scaler.unscale_(self.optimizer)
+        nn.utils.clip_grad_norm_(self.weights, 1.0)
+        self.scaler.step(self.optimizer)
+        self.scaler.update()
+        self.schedule.step()
+
+
+def _pace(step: int, steps: int, rising: int) -> float:
+    if step < rising:
+        return (step + 1) / rising
+    return (1 + math.cos(math.pi * (step - rising) / (steps - rising))) / 2

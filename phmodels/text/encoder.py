@@ -24,12 +24,17 @@ class Pooled(NamedTuple):
     tokens: np.ndarray  # [texts]
 
 
-class Encoder:
-    """`name` is a model on the Hugging Face hub, or a folder."""
+class Pretrained(NamedTuple):
+    tokenizer: Any
+    model: Any
 
-    def __init__(self, name: str | Path, settings: Training, chunk: int = 256) -> None:
+
+class Encoder:
+    """`name` is a model on the Hugging Face hub, a folder, or a model in memory to take over."""
+
+    def __init__(self, name: str | Path | Pretrained, settings: Training, chunk: int = 256) -> None:
         self.device = choose_device(settings)
-        self.tokenizer, model = _load(str(name))
+        self.tokenizer, model = name if isinstance(name, Pretrained) else load_pretrained(name)
         self.model = model.to(self.device, choose_dtype(settings, self.device, model)).eval()
         self.chunk = min(chunk, self.tokenizer.model_max_length)
         self.width: int = model.config.hidden_size
@@ -89,15 +94,15 @@ class Encoder:
         return [state[: len(chunk)] for state, chunk in zip(states, chunks, strict=True)]
 
 
-def _load(name: str) -> tuple[Any, Any]:
+def load_pretrained(name: str | Path) -> Pretrained:
     """From the cache if it is there, so that the hub is asked only once."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     for cached in (True, False):
         try:
-            return (
-                transformers.AutoTokenizer.from_pretrained(name, local_files_only=cached),
-                transformers.AutoModel.from_pretrained(name, local_files_only=cached),
+            return Pretrained(
+                transformers.AutoTokenizer.from_pretrained(str(name), local_files_only=cached),
+                transformers.AutoModel.from_pretrained(str(name), local_files_only=cached),
             )
         except (OSError, ValueError):
             continue

@@ -17,11 +17,21 @@ _LONG = 128
 """Texts of this many tokens attend one at a time, so that their scores stay in the cache."""
 
 
-def can_pack(model: Any) -> bool:
+def is_bert(model: Any) -> bool:
+    """Whether the model is a BERT, or a RoBERTa, which differs only in its positions."""
     config = model.config
+    return config.model_type in ("bert", "roberta", "xlm-roberta") and not config.is_decoder
+
+
+def first_position(model: Any) -> int:
+    """RoBERTa counts positions from just after its padding token's number."""
+    return int(getattr(model.embeddings, "padding_idx", -1)) + 1
+
+
+def can_pack(model: Any) -> bool:
     return (
-        (config.model_type, getattr(config, "hidden_act", "")) == ("bert", "gelu")
-        and not getattr(config, "is_decoder", False)
+        is_bert(model)
+        and model.config.hidden_act == "gelu"
         and (model.device.type, model.dtype) == ("cpu", torch.bfloat16)
         and torch.backends.mkldnn.is_available()
     )
@@ -77,7 +87,7 @@ class _Layer:
 
 class PackedBert:
     def __init__(self, model: Any) -> None:
-        self.embeddings = model.embeddings
+        self.embeddings, self.first_position = model.embeddings, first_position(model)
         heads = model.config.num_attention_heads
         self.layers = [_Layer(layer, heads) for layer in model.encoder.layer]
 
@@ -86,7 +96,7 @@ class PackedBert:
         lengths = [len(text) for text in texts]
         ids = torch.tensor([[token for text in texts for token in text]])
         positions = torch.cat([torch.arange(length) for length in lengths])[None]
-        x = self.embeddings(ids, torch.zeros_like(ids), positions)[0]
+        x = self.embeddings(ids, torch.zeros_like(ids), positions + self.first_position)[0]
         runs = [(len(list(same)), length) for length, same in groupby(lengths)]
         for layer in self.layers:
             x = layer(x, runs)

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from data_contracts.errors import InputError
-from phmodels.settings import Training
+from phmodels.settings import MultiHead, Training
 from phmodels.training import InMemory, seeded, train
 
 
@@ -52,3 +52,43 @@ def test_a_loss_that_is_never_finite_is_an_error():
 def test_asking_for_an_absent_gpu_is_an_error():
     with pytest.raises(InputError, match="no GPU"):
         fit(device="cuda")
+
+
+def pull(warmup=0.0, **rates):
+    """Two weights pulled by a constant gradient, which makes AdamW move each by its rate a step."""
+    pair = torch.nn.ModuleDict({name: torch.nn.Linear(1, 1, bias=False) for name in "ab"})
+    torch.nn.utils.vector_to_parameters(torch.zeros(2), pair.parameters())
+    path = []
+    train(
+        pair,
+        lambda batch: -(pair.a.weight + pair.b.weight).sum(),
+        InMemory({"x": torch.zeros(1)}),
+        None,
+        Training(epochs=4, patience=1, learning_rate=1, weight_decay=0),
+        lambda _, losses: path.append(pair.a.weight.item()),
+        rates={pair[name]: rate for name, rate in rates.items()},
+        warmup=warmup,
+    )
+    return path, pair.a.weight.item(), pair.b.weight.item()
+
+
+def test_with_nothing_held_out_the_last_weights_stay():
+    path, last, _ = pull()
+    assert path == pytest.approx([1, 1.8536, 2.3536, 2.5], abs=1e-3)
+    assert last == path[-1]
+
+
+def test_rates_warm_up_and_a_part_may_have_its_own():
+    path, last, own = pull(warmup=0.5, b=3)
+    assert path == pytest.approx([0.5, 1.5, 2.5, 3], abs=1e-3)
+    assert own == pytest.approx(3 * last)
+
+
+def test_heads_must_divide_the_width():
+    class Network(MultiHead):
+        width: int = 8
+        heads: int = 2
+
+    assert Network().model_dump() == {"width": 8, "heads": 2}
+    with pytest.raises(ValueError, match="heads must divide width"):
+        Network(heads=3)
