@@ -70,6 +70,9 @@ def _field(section: type[BaseModel], name: str, value: Any) -> dg.Field:
         kind, description = str, f"{description} ({', '.join(get_args(kind))})"
     elif get_origin(kind) is list:
         kind = [get_args(kind)[0]]
+    elif get_origin(kind) is tuple:
+        item = get_args(kind)[0]
+        kind, value = [get_args(item)[0] if get_origin(item) else item], list(value)
     return dg.Field(kind, default_value=value, description=description)
 
 
