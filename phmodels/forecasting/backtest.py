@@ -1,6 +1,5 @@
 """Rolling-origin backtest: nothing in a forecast or its interval comes from after its origin."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -38,8 +37,8 @@ def backtest(
     for origins, refit in folds:
         if refit:
             forecaster.fit(origins[0])
-        known = changes[changes.index <= origins[0]].abs()
-        naive_error = known.sum().sum() / known.count().sum() if known.count().any() else math.nan
+        known = changes[changes.index <= origins[0]].to_numpy()
+        naive_error = pd.Series(known.ravel()).dropna().abs().mean()
         for candidate, made in forecaster.forecast(origins).groupby("candidate", sort=False):
             intervals, earlier = Intervals(), done.get(candidate)
             if earlier is not None:

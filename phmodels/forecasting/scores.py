@@ -14,7 +14,8 @@ def judged(task: Task, rows: pd.DataFrame) -> pd.DataFrame:
 def scores_by(rows: pd.DataFrame, *columns: str) -> pd.DataFrame:
     """A row of scores for each value of these columns."""
     needed = ["actual", "forecast", "low", "high", "naive_error"]
-    return rows.groupby(list(columns))[needed].apply(lambda own: pd.Series(forecast_scores(own)))
+    groups = rows.groupby(list(columns))[needed]
+    return pd.DataFrame(groups.apply(lambda own: pd.Series(forecast_scores(own))))
 
 
 def validation_loss(task: Task, backtest: pd.DataFrame) -> pd.Series:

@@ -1,5 +1,7 @@
 """Charts that any forecasting report can show."""
 
+import math
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -56,16 +58,17 @@ def importance(explanation: Explanation, unit: str) -> Figure:
 
 @chart
 def dependence(explanation: Explanation, unit: str) -> Figure:
-    """Each input's SHAP value against the input, the six that matter most."""
+    """Each input's SHAP value against the input, for the twelve that matter most."""
     values, inputs = _sample(explanation)
-    names = [name for name in explanation.importance().index if inputs[name].nunique() > 1][:6]
-    rows = max(1, -(-len(names) // 3))
-    figure = Figure((WIDTH, 2.6 * rows), layout="constrained")
+    varied = (inputs.nunique() > 1) & values.any()
+    names = [name for name in explanation.importance().index if varied[name]][:12]
+    rows = max(1, math.ceil(len(names) / 4))
+    figure = Figure((WIDTH, 2.2 * rows), layout="constrained")
     for index, name in enumerate(names):
-        axes = figure.add_subplot(rows, 3, index + 1, xlabel=name)
-        axes.axhline(0, color=RULE)
+        axes = figure.add_subplot(rows, 4, index + 1, xlabel=name)
+        axes.axhline(0, color=RULE, zorder=0)
         axes.scatter(inputs[name], values[name], 7, alpha=0.4, lw=0, rasterized=True)
-        axes.set_ylabel("" if index % 3 else f"SHAP value ({unit})")
+        axes.set_ylabel("" if index % 4 else f"SHAP value ({unit})")
     return figure
 
 

@@ -36,7 +36,7 @@ def forecast_facts(
         "from_this_backtest": tags["fingerprint"] == step.fingerprint_of(spec),
         "parts": {part: list(ends) for part, ends in periods.iterrows()},
         "board": board.to_dict("index"),
-        "horizons": by_horizon.xs(champion).to_dict("index"),
+        "horizons": by_horizon.loc[[champion]].droplevel(0).to_dict("index"),
         "horizon_chart": charts.error_by_horizon(errors, champion, task.metric.upper()),
         "shap": _shap(task, forecasts, unit),
     }
