@@ -41,5 +41,12 @@ def run(scratch: Path) -> Iterator[Figure]:
         direct = seconds(lambda: answer(bare, request, None), 5)  # noqa: B023
         yield Figure(f"pyfunc, {what}", through_mlflow, "bare model", direct)
 
+    # New rows cannot be answered from the stored forecasts.
+    newer = rows[rows["year"] == rows["year"].max()].eval("year = year + 1")
+    for what, request in (("all series", newer), ("one series", bare.example())):
+        explained = seconds(lambda: served.predict(request), 3)  # noqa: B023
+        plain = seconds(lambda: served.predict(request, {"reasons": False}), 3)  # noqa: B023
+        yield Figure(f"pyfunc, new rows of {what}", explained, "without reasons", plain)
+
     (home / "phflow.toml").write_text("obesity.boosting.trees = 120")
     yield Figure("after a changed setting", phflow(home, *refresh).seconds, "first", first.seconds)

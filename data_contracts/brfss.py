@@ -7,6 +7,18 @@ from data_contracts.contract import Column, Contract
 OBESITY, OVERWEIGHT, INACTIVITY = "Q036", "Q037", "Q047"
 TOTAL = "OVERALL"
 
+QUESTIONS = {
+    OBESITY: "Obesity",
+    OVERWEIGHT: "Overweight",
+    INACTIVITY: "No leisure-time physical activity",
+    "Q018": "Fruit less than once a day",
+    "Q019": "Vegetables less than once a day",
+    "Q043": "150 minutes of aerobic activity a week",
+    "Q044": "150 minutes of aerobic activity, and strength training",
+    "Q045": "300 minutes of aerobic activity a week",
+    "Q046": "Strength training twice a week",
+}
+
 STRATA = {
     "Total": {TOTAL: "Total"},
     "Sex": {"FEMALE": "Female", "MALE": "Male"},

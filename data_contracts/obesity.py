@@ -4,10 +4,20 @@ from dataclasses import replace
 
 from data_contracts.brfss import ESTIMATES, INACTIVITY, OVERWEIGHT
 from data_contracts.contract import Column, Contract
+from data_contracts.forecasts import EXPLAINED
 
 HORIZONS = (1, 2, 3)
 SERIES = ("location", "question_id", "stratum_id")
 INDICATORS = {"overweight": OVERWEIGHT, "inactivity": INACTIVITY}
+ROTATING = {
+    "little_fruit": "Q018",
+    "few_vegetables": "Q019",
+    "aerobic": "Q043",
+    "aerobic_and_strength": "Q044",
+    "more_aerobic": "Q045",
+    "strength": "Q046",
+}
+"""The questions that the survey asks every other year."""
 
 HISTORY = ESTIMATES.select(*ESTIMATES.key, "value", "ci_low", "ci_high", "sample_size")
 
@@ -47,6 +57,14 @@ FEATURES = Contract(
             for name, (text, unit) in _AHEAD.items()
             for horizon in HORIZONS
         ),
+        *(
+            Column(f"{name}_surprise", "number", f"{question} in year - 1, less its fit", "points")
+            for name, question in ROTATING.items()
+        ),
+        Column("typical", "number", "Multilevel fit for year - 1: all adults, mean of states", "%"),
+        Column("group_effect", "number", "What the stratum adds to that in all states", "points"),
+        Column("location_effect", "number", "What the location adds, for all adults", "points"),
+        Column("series_effect", "number", "The rest of this series' fit for year - 1", "points"),
     ),
 )
 
@@ -61,6 +79,7 @@ FORECAST = Contract(
         Column("forecast", "number", "Forecast of the published estimate", "%", required=True),
         Column("low", "number", "Lower end of the 90% interval", "%", required=True),
         Column("high", "number", "Upper end of the 90% interval", "%", required=True),
+        *EXPLAINED,
     ),
 )
 
@@ -75,10 +94,16 @@ BACKTEST = Contract(
     key=("candidate", *SERIES, "year", "horizon"),
     columns=(
         Column("candidate", "text", "The method"),
-        *FORECAST.columns,
+        *(column for column in FORECAST.columns if column not in EXPLAINED),
         Column("actual", "number", "The published estimate", "%"),
         Column("part", "text", "By year: validation chooses the champion, test is only reported"),
         Column("spread", "number", "The scale that the interval is a multiple of", "points"),
         Column("naive_error", "number", "Mean yearly change before the origin, for MASE", "points"),
     ),
+)
+
+OTHER_BACKTEST = replace(
+    BACKTEST,
+    name="obesity_other_questions",
+    description="The backtest of the survey's other questions, by the multilevel model.",
 )

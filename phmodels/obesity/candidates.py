@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+from data_contracts.obesity import SERIES
+from phmodels.forecasting.task import Task
+
 
 class Candidate(NamedTuple):
     """A forecast from the feature table, plus the mean of some learned corrections."""
@@ -11,14 +14,15 @@ class Candidate(NamedTuple):
     description: str
 
 
-NAIVE, PAPER = "last-value", "jth-sta"
+NAIVE, POOLED, PAPER = "last-value", "multilevel", "jth-sta"
+TASK = Task(SERIES, "year", NAIVE, "mae", judged=(1,), bounds=(0, 100), widening=True)
 
 CANDIDATES = {
     NAIVE: Candidate("last_value", (), "The newest published value, carried forward"),
     "pooled-ridge": Candidate(
         "ridge", (), "Levels and trends of stratum, state and series, with fixed penalties"
     ),
-    "multilevel": Candidate(
+    POOLED: Candidate(
         "multilevel", (), "The same pooling on the logit scale, with its strength learned"
     ),
     "gradient-boosting": Candidate(
@@ -27,7 +31,14 @@ CANDIDATES = {
     PAPER: Candidate(
         "multilevel", ("network",), "The multilevel forecast, corrected by the JTH + STA network"
     ),
+    "healthnet": Candidate(
+        "multilevel",
+        ("healthnet",),
+        "The multilevel forecast, corrected by HealthNet from all questions and neighbours",
+    ),
     "ensemble": Candidate(
-        "multilevel", ("boosting", "network"), "The mean of gradient-boosting and jth-sta"
+        "multilevel",
+        ("boosting", "network", "healthnet"),
+        "The mean of gradient-boosting, jth-sta and healthnet",
     ),
 }

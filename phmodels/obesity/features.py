@@ -5,55 +5,46 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from data_contracts.brfss import OBESITY
-from data_contracts.errors import InputError
-from data_contracts.obesity import FEATURES, HORIZONS, INDICATORS
+from data_contracts.brfss import OBESITY, TOTAL
+from data_contracts.obesity import FEATURES, HORIZONS, INDICATORS, ROTATING
 from phmodels.obesity.panel import Panel
 from phmodels.obesity.pooling import AHEAD, Multilevel, Priors, ridge
-
-QUESTIONS = (OBESITY, *INDICATORS.values())
-
-
-def observed(history: pd.DataFrame, question: str = OBESITY) -> pd.DataFrame:
-    return history[(history["question_id"] == question) & history["value"].notna()]
+from phmodels.obesity.years import observed
 
 
-def feature_years(history: pd.DataFrame) -> range:
-    """Every year that has an earlier observation, up to the first one not yet published."""
-    years = observed(history)["year"]
-    if years.empty:
-        raise InputError(f"The table has no obesity values (question {OBESITY}).")
-    return range(years.min() + 1, years.max() + 2)
-
-
-def fit_priors(history: pd.DataFrame) -> Priors:
-    rows = observed(history)
+def fit_priors(history: pd.DataFrame, question: str = OBESITY) -> Priors:
+    rows = observed(history, question)
     return Multilevel(Panel.of(rows, rows["year"].max())).fit()
 
 
 def build_features(
-    history: pd.DataFrame, years: Iterable[int], priors: Priors | None = None
+    history: pd.DataFrame,
+    years: Iterable[int],
+    priors: Priors | None = None,
+    question: str = OBESITY,
 ) -> pd.DataFrame:
     """A row for each of `years` and each series observed before it.
 
     Without `priors`, the multilevel model's are learned anew for each year from the years before.
     """
     history = history[history["value"].notna()]
-    frames = [_one_year(history[history["year"] < year], year, priors) for year in years]
+    frames = [_one_year(history[history["year"] < y], y, priors, question) for y in years]
     return pd.concat(frames, ignore_index=True)
 
 
-def _one_year(past: pd.DataFrame, year: int, priors: Priors | None) -> pd.DataFrame:
-    rows = observed(past)
-    features = _lags(rows, year).join(_pooled(Panel.of(rows, year - 1), priors or fit_priors(past)))
-    for name, question in INDICATORS.items():
-        if len(indicator := observed(past, question)):
+def _one_year(past: pd.DataFrame, year: int, priors: Priors | None, question: str) -> pd.DataFrame:
+    rows = observed(past, question)
+    pooled = _pooled(Panel.of(rows, year - 1), priors or fit_priors(past, question))
+    features = lags(rows, year).join(pooled)
+    for name, other in (INDICATORS | ROTATING).items() if question == OBESITY else ():
+        indicator = observed(past, other)
+        if len(indicator) and (name in INDICATORS or indicator["year"].max() == year - 1):
             features = features.join(_indicator(Panel.of(indicator, year - 1), name))
-    features = features.reset_index().assign(question_id=OBESITY, year=year)
+    features = features.reset_index().assign(question_id=question, year=year)
     return features.reindex(columns=FEATURES.names)
 
 
-def _lags(rows: pd.DataFrame, year: int) -> pd.DataFrame:
+def lags(rows: pd.DataFrame, year: int) -> pd.DataFrame:
     series = rows.set_index(["location", "stratum_id", "year"])
     values = series["value"].unstack()
     lag = values.reindex(columns=range(year - 1, year - 6, -1)).set_axis(range(1, 6), axis=1)
@@ -74,14 +65,29 @@ def _lags(rows: pd.DataFrame, year: int) -> pd.DataFrame:
 
 
 def _pooled(panel: Panel, priors: Priors) -> pd.DataFrame:
-    forecast, spread = Multilevel(panel).forecast(priors)
+    forecast, spread, fit = Multilevel(panel).forecast(priors)
     arrays = {"ridge": ridge(panel)[..., -AHEAD:], "multilevel": forecast, "spread": spread}
     columns = {
         f"{name}_{horizon}": array[..., horizon - 1].ravel()
         for name, array in arrays.items()
         for horizon in HORIZONS
     }
-    return pd.DataFrame(columns, panel.series)
+    return pd.DataFrame(columns | _effects(panel, fit), panel.series)
+
+
+def _effects(panel: Panel, fit: np.ndarray) -> dict[str, np.ndarray]:
+    """The newest year's fit, [locations, strata], as four parts that add up to it."""
+    states = fit[panel.in_pool] if panel.in_pool.any() else fit
+    adults = [panel.strata.index(TOTAL)] if TOTAL in panel.strata else range(len(panel.strata))
+    typical = states[:, adults].mean()
+    group, location = states.mean(0) - typical, fit[:, adults].mean(1, keepdims=True) - typical
+    parts = {
+        "typical": typical,
+        "group_effect": group,
+        "location_effect": location,
+        "series_effect": fit - typical - group - location,
+    }
+    return {name: np.broadcast_to(part, fit.shape).ravel() for name, part in parts.items()}
 
 
 def _indicator(panel: Panel, name: str) -> pd.DataFrame:

@@ -1,67 +1,81 @@
-"""From feature rows to forecasts with intervals; the backtest and the served model share this."""
+"""From feature rows to forecasts; the backtest, the study and the served model share this."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from data_contracts.obesity import HORIZONS, SERIES
-from phmodels.obesity.candidates import CANDIDATES
-from phmodels.obesity.learners import GradientBoosting, Learner, NetworkLearner, ahead
+from phmodels.obesity.candidates import Candidate
+from phmodels.obesity.healthnet_learner import HealthNetLearner
+from phmodels.obesity.learners import GradientBoosting, Learner
+from phmodels.obesity.network_learner import NetworkLearner
 from phmodels.obesity.settings import ObesitySettings
-from phmodels.training import OnEpoch
+from phmodels.obesity.windows import Lessons, Windows, ahead
+from phmodels.sequence.catalogue import ENCODERS
 
-LEARNERS: dict[str, type[Learner]] = {"boosting": GradientBoosting, "network": NetworkLearner}
-COVERAGE = 0.9
-_GAUSSIAN = 1.645
-_ENOUGH_ERRORS = 30
+LEARNERS: dict[str, Callable[[ObesitySettings], Learner]] = {
+    "boosting": GradientBoosting,
+    "network": NetworkLearner,
+    "healthnet": HealthNetLearner,
+    **{name: partial(NetworkLearner, encoder=name) for name in ENCODERS},
+}
 
-
-def fit_learners(
-    candidates: Iterable[str],
-    features: pd.DataFrame,
-    history: pd.DataFrame,
-    settings: ObesitySettings,
-    on_epoch: OnEpoch | None = None,
-) -> dict[str, Learner]:
-    """Fit each learner that these candidates need, once."""
-    names = sorted({name for candidate in candidates for name in CANDIDATES[candidate].learners})
-    return {name: LEARNERS[name](settings).fit(features, history, on_epoch) for name in names}
+OnLosses = Callable[[str, int, dict[str, float]], None]
+"""Is told which fit it is, the epoch, and the losses."""
 
 
-def calibrate(errors: pd.DataFrame) -> list[float]:
-    """For each horizon, how many spreads would have held 90% of these earlier backtest rows.
+@dataclass
+class Forecasters:
+    """Candidates as one `Forecaster`. A learner that several need is fitted once."""
 
-    A horizon with too few of them takes the multiple of the one before; the first, a Gaussian's.
-    """
-    multiples = [_GAUSSIAN]
-    for horizon in HORIZONS:
-        rows = errors[errors["horizon"] == horizon]
-        scaled = (rows["actual"] - rows["forecast"]).abs() / rows["spread"]
-        enough = len(rows) >= _ENOUGH_ERRORS
-        multiples.append(float(scaled.quantile(COVERAGE)) if enough else multiples[-1])
-    return multiples[1:]
+    candidates: Mapping[str, Candidate]
+    features: pd.DataFrame
+    values: pd.DataFrame
+    """The observed rows that the learners may learn from."""
+    settings: ObesitySettings
+    on_losses: OnLosses = lambda fit, epoch, losses: None
+    learners: dict[str, Learner] = field(default_factory=dict)
+
+    def fit(self, until: int) -> dict[str, Learner]:
+        names = sorted({name for own in self.candidates.values() for name in own.learners})
+        if names:
+            known = self.values[self.values["year"] <= until]
+            lessons = Lessons.of(self.features, known, self.settings.network.window)
+            for name in names:
+                fit = f"{until + 1}" if name == "network" else f"{until + 1}/{name}"
+                on_epoch = partial(self.on_losses, fit)
+                self.learners[name] = LEARNERS[name](self.settings).fit(lessons, on_epoch)
+        return self.learners
+
+    def forecast(self, origins: Sequence[int]) -> pd.DataFrame:
+        rows = self.features[(self.features["year"] - 1).isin(origins)]
+        windows = Windows.of(rows, self.features, self.settings.network.window)
+        corrections = {name: learner.predict(windows) for name, learner in self.learners.items()}
+        frames = (
+            by_horizon(rows, corrected(candidate, rows, corrections)).assign(candidate=name)
+            for name, candidate in self.candidates.items()
+        )
+        return pd.concat(frames, ignore_index=True)
 
 
-def forecast(
-    candidate: str,
-    rows: pd.DataFrame,
-    corrections: Mapping[str, np.ndarray],
-    multiples: list[float],
-) -> pd.DataFrame:
-    """A row for each of `rows` and each horizon."""
-    base, learners, _ = CANDIDATES[candidate]
-    point = rows[[base] * len(HORIZONS)].to_numpy() if base in rows else ahead(rows, base)
-    point = np.clip(point + sum(corrections[name] / len(learners) for name in learners), 0, 100)
-    spread = ahead(rows, "spread")
-    margin = np.maximum.accumulate(spread * multiples, axis=1)  # never surer of a later year
+def corrected(
+    candidate: Candidate, rows: pd.DataFrame, corrections: Mapping[str, np.ndarray]
+) -> np.ndarray:
+    """The candidate's forecasts, [rows, horizons]."""
+    base, learners, _ = candidate
+    return ahead(rows, base) + sum(corrections[name] / len(learners) for name in learners)
+
+
+def by_horizon(rows: pd.DataFrame, forecasts: np.ndarray) -> pd.DataFrame:
+    """A row for each of these feature rows and each horizon."""
     repeated = rows[[*SERIES, "year"]].iloc[np.arange(len(rows)).repeat(len(HORIZONS))]
     horizon = np.tile(HORIZONS, len(rows))
     return repeated.reset_index(drop=True).assign(
         year=repeated["year"].to_numpy() + horizon - 1,
         horizon=horizon,
-        forecast=point.ravel(),
-        low=(point - margin).clip(0).ravel(),
-        high=(point + margin).clip(max=100).ravel(),
-        spread=spread.ravel(),
+        forecast=forecasts.ravel(),
+        spread=ahead(rows, "spread").ravel(),
     )

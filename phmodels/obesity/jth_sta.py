@@ -8,13 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from phmodels.obesity.settings import Network
-
-
-def sinusoid(steps: int, width: int) -> Tensor:
-    """[T, D] fixed position code."""
-    dimension = torch.arange(width)
-    angle = torch.arange(steps)[:, None] / 10_000 ** (dimension // 2 * 2 / width)
-    return torch.where(dimension % 2 == 0, angle.sin(), angle.cos())
+from phmodels.sequence.encoder import sinusoid
 
 
 def feed_forward(settings: Network) -> nn.Module:

@@ -1,24 +1,38 @@
 """The registered `obesity-forecast` model."""
 
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import pandas as pd
+from pydantic import BaseModel
 from safetensors.torch import load_file, save_file
 
 from data_contracts.brfss import OBESITY, TOTAL
 from data_contracts.contract import Contract
 from data_contracts.errors import InputError
-from data_contracts.obesity import FORECAST, HISTORY, HORIZONS, SERIES
-from phmodels.obesity.candidates import CANDIDATES
-from phmodels.obesity.features import QUESTIONS, build_features, fit_priors, observed
-from phmodels.obesity.forecasting import LEARNERS, calibrate, fit_learners, forecast
+from data_contracts.forecasts import EXPLAINED
+from data_contracts.obesity import FORECAST, HISTORY, HORIZONS, INDICATORS, ROTATING, SERIES
+from phmodels.forecasting.intervals import Intervals
+from phmodels.obesity.backtest import other_questions
+from phmodels.obesity.candidates import CANDIDATES, POOLED, TASK, Candidate
+from phmodels.obesity.features import build_features, fit_priors
+from phmodels.obesity.forecasting import LEARNERS, Forecasters, by_horizon, corrected
 from phmodels.obesity.learners import Learner
 from phmodels.obesity.pooling import Priors
+from phmodels.obesity.reasons import explain
 from phmodels.obesity.settings import ObesitySettings
-from phmodels.training import OnEpoch
+from phmodels.obesity.windows import Windows
+from phmodels.obesity.years import observed, origins, scored, surveyed
+
+_UNEXPLAINED = {column.name: None for column in EXPLAINED}
+
+
+class Facts(BaseModel):
+    candidate: str
+    settings: ObesitySettings
+    intervals: dict[str, Intervals]
+    """By question."""
 
 
 @dataclass
@@ -26,21 +40,26 @@ class ObesityModel:
     """A fitted candidate, and the public estimates it pools each series with.
 
     A request's rows are laid over that pool for the one call. So a series sent alone gets the same
-    forecast as it does among all others, and newer years count without retraining.
+    forecast as it does among all others, and newer years count without retraining. The survey's
+    other questions are forecast by the multilevel model.
     """
 
     request: ClassVar[Contract] = HISTORY
     reply: ClassVar[Contract] = FORECAST
-    params: ClassVar[dict[str, Any]] = {"horizon": max(HORIZONS)}
-    requirements: ClassVar[tuple[str, ...]] = ("lightgbm", "safetensors", "torch")
+    params: ClassVar[dict[str, Any]] = {
+        "horizon": max(HORIZONS),
+        "question": OBESITY,
+        "reasons": True,
+    }
+    requirements: ClassVar[tuple[str, ...]] = ("lightgbm", "safetensors", "shap", "torch")
 
-    candidate: str
-    settings: ObesitySettings
-    multiples: list[float]
-    priors: Priors
+    facts: Facts
+    priors: dict[str, Priors]
+    """By question. Those of the other questions are learned from the pool when first needed."""
     pool: pd.DataFrame
     learners: dict[str, Learner]
-    _pool_features: dict[int, pd.DataFrame] = field(default_factory=dict)
+    answers: pd.DataFrame = field(default_factory=FORECAST.empty)
+    """The pool's own obesity forecasts: most requests bring nothing new, and SHAP takes seconds."""
 
     @classmethod
     def fit(
@@ -50,81 +69,112 @@ class ObesityModel:
         history: pd.DataFrame,
         backtest: pd.DataFrame,
         settings: ObesitySettings,
-        on_epoch: OnEpoch | None = None,
     ) -> dict[str, Self]:
         """Fit the candidates on all years, with intervals set by all their backtest errors."""
-        pool = history.loc[history["question_id"].isin(QUESTIONS), HISTORY.names]
-        learners = fit_learners(candidates, features, pool, settings, on_epoch)
-        priors = fit_priors(pool)
-        return {
-            name: cls(
-                name,
-                settings,
-                calibrate(backtest[backtest["candidate"] == name]),
-                priors,
-                pool,
-                {learner: learners[learner] for learner in CANDIDATES[name].learners},
-            )
-            for name in candidates
-        }
+        pool, values = history[HISTORY.names], scored(history)
+        chosen = {name: CANDIDATES[name] for name in candidates}
+        learners = Forecasters(chosen, features, values, settings).fit(values["year"].max())
+        questions = [OBESITY, *other_questions(pool)]
+        priors = {OBESITY: fit_priors(surveyed(observed(pool)))}
+        errors, models = dict(list(backtest.groupby(["question_id", "candidate"]))), {}
+        for name, candidate in chosen.items():
+            own = {q: errors.get((q, name if q == OBESITY else POOLED)) for q in questions}
+            intervals = {
+                question: Intervals() if rows is None else Intervals.calibrate(TASK, rows)
+                for question, rows in own.items()
+            }
+            facts = Facts(candidate=name, settings=settings, intervals=intervals)
+            used = {learner: learners[learner] for learner in candidate.learners}
+            models[name] = model = cls(facts, priors, pool, used)
+            series = observed(pool)[[*SERIES]].drop_duplicates()
+            model.answers = model._forecast(pool, series, OBESITY, reasons=True)
+        return models
 
     def predict(self, rows: pd.DataFrame, params: dict[str, Any]) -> pd.DataFrame:
+        question = params["question"].strip().upper()
         if params["horizon"] not in HORIZONS:
             raise InputError(f"horizon must be from {min(HORIZONS)} to {max(HORIZONS)} years.")
-        rows = rows[rows["question_id"].isin(QUESTIONS)]
-        series = observed(rows)[[*SERIES]].drop_duplicates()
+        if question not in self.facts.intervals:
+            raise InputError(f"question must be one of {', '.join(self.facts.intervals)}.")
+        series = observed(rows, question)[[*SERIES]].drop_duplicates()
         if series.empty:
-            raise InputError(f"Too little history: no row has a value for question_id {OBESITY}.")
-        features = self._features(rows).merge(series)
-        newest = features[features["year"] == features["year"].max()]
-        corrections = {name: part.predict(newest, features) for name, part in self.learners.items()}
-        made = forecast(self.candidate, newest, corrections, self.multiples)
-        return made[made["horizon"] <= params["horizon"]].round(3)
+            raise InputError(f"Too little history: no row has a value for question_id {question}.")
+        read = self._questions_read(question)
+        pool, rows = (table[table["question_id"].isin(read)] for table in (self.pool, rows))
+        both = pd.concat([pool, rows], ignore_index=True)
+        last = rows.loc[rows["question_id"] == question, "year"].max()
+        whole = question == OBESITY and last >= observed(pool)["year"].max()
+        if whole and both.duplicated().iloc[len(pool) :].all():
+            made = self.answers.merge(series)
+        else:
+            history = both[both["year"] <= last].drop_duplicates(list(HISTORY.key), keep="last")
+            made = self._forecast(history, series, question, params["reasons"])
+        made = made[made["horizon"] <= params["horizon"]].round(3)
+        return made if params["reasons"] else made.assign(**_UNEXPLAINED)
 
-    def _features(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """The feature rows that lead up to the year after the request's last."""
-        last = rows.loc[rows["question_id"] == OBESITY, "year"].max()
-        both = pd.concat([self.pool, rows], ignore_index=True)
-        news = not both.duplicated().iloc[len(self.pool) :].all()
-        if not news and last in self._pool_features:
-            return self._pool_features[last]
-        history = both[both["year"] <= last].drop_duplicates(list(HISTORY.key), keep="last")
-        years = observed(history)["year"]
-        first = max(years.min() + 1, years.max() + 2 - self.settings.network.window)
-        features = build_features(history, range(first, years.max() + 2), self.priors)
-        if not news:
-            self._pool_features[last] = features
-        return features
+    def _candidate(self, question: str) -> Candidate:
+        return CANDIDATES[self.facts.candidate if question == OBESITY else POOLED]
+
+    def _questions_read(self, question: str) -> list[str]:
+        learners = self._candidate(question).learners
+        indicators = INDICATORS | ROTATING if "healthnet" in learners else INDICATORS
+        return [question, *(indicators.values() if learners else ())]
+
+    def _forecast(
+        self, history: pd.DataFrame, series: pd.DataFrame, question: str, reasons: bool
+    ) -> pd.DataFrame:
+        history = history[history["question_id"].isin(self._questions_read(question))]
+        if question not in self.priors:
+            self.priors[question] = fit_priors(surveyed(observed(self.pool, question)), question)
+        starts = origins(observed(history, question)).merge(series)
+        frames = [
+            self._from_origin(history, own, question, reasons).merge(own[[*SERIES]])
+            for _, own in starts.groupby("year")
+        ]
+        made = pd.concat(frames).reindex(columns=FORECAST.names)
+        return made.sort_values(list(FORECAST.key), ignore_index=True)
+
+    def _from_origin(
+        self, history: pd.DataFrame, series: pd.DataFrame, question: str, reasons: bool
+    ) -> pd.DataFrame:
+        """For these series' strata in every location, since HealthNet reads neighbours."""
+        candidate, year = self._candidate(question), series["year"].iloc[0] + 1
+        window = self.facts.settings.network.window if candidate.learners else 1
+        first = max(observed(history, question)["year"].min(), year - window) + 1
+        features = build_features(history, range(first, year + 1), self.priors[question], question)
+        everyone = Windows.of(features[features["year"] == year], features, window)
+        chosen = everyone.rows["stratum_id"].isin(series["stratum_id"]).to_numpy()
+        windows = everyone[chosen]
+        corrections = {name: self.learners[name].predict(windows) for name in candidate.learners}
+        made = by_horizon(windows.rows, corrected(candidate, windows.rows, corrections))
+        made = self.facts.intervals[question].around(TASK, made)
+        if reasons:
+            return made.assign(**explain(candidate, self.learners, everyone, chosen).columns())
+        return made
 
     def example(self) -> pd.DataFrame:
-        last = int(observed(self.pool)["year"].max())
+        last = int(surveyed(observed(self.pool))["year"].max())
         made_up = [(last - 1, 31.0, 29.2, 32.8, 5000), (last, 31.5, 29.7, 33.3, 5200)]
         return pd.DataFrame(
             [("OH", OBESITY, TOTAL, *row) for row in made_up], columns=HISTORY.names
         )
 
     def save(self, folder: Path) -> None:
-        facts = {
-            "candidate": self.candidate,
-            "settings": self.settings.model_dump(),
-            "multiples": self.multiples,
-        }
-        (folder / "model.json").write_text(json.dumps(facts, indent=2))
-        save_file(self.priors, folder / "priors.safetensors")
+        (folder / "model.json").write_text(self.facts.model_dump_json(indent=2))
+        save_file(self.priors[OBESITY], folder / "priors.safetensors")
         self.pool.to_parquet(folder / "pool.parquet", index=False)
+        self.answers.to_parquet(folder / "answers.parquet", index=False)
         for learner in self.learners.values():
             learner.save(folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        facts = json.loads((folder / "model.json").read_text())
-        settings = ObesitySettings.model_validate(facts["settings"])
-        learners = CANDIDATES[facts["candidate"]].learners
+        facts = Facts.model_validate_json((folder / "model.json").read_text())
+        learners = CANDIDATES[facts.candidate].learners
         return cls(
-            facts["candidate"],
-            settings,
-            facts["multiples"],
-            load_file(folder / "priors.safetensors"),
+            facts,
+            {OBESITY: load_file(folder / "priors.safetensors")},
             pd.read_parquet(folder / "pool.parquet"),
-            {name: LEARNERS[name](settings).load(folder) for name in learners},
+            {name: LEARNERS[name](facts.settings).load(folder) for name in learners},
+            pd.read_parquet(folder / "answers.parquet"),
         )

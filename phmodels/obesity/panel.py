@@ -37,7 +37,9 @@ class Panel:
             array[location[recent], stratum[recent], year[recent]] = values.to_numpy()[recent]
             return array
 
-        return cls(list(locations), list(strata), arrange(rows["value"]), arrange(_error(rows)))
+        return cls(
+            list(locations), list(strata), arrange(rows["value"]), arrange(standard_error(rows))
+        )
 
     @property
     def in_pool(self) -> np.ndarray:
@@ -50,7 +52,7 @@ class Panel:
         return pd.MultiIndex.from_product([self.locations, self.strata], names=names)
 
 
-def _error(rows: pd.DataFrame) -> pd.Series:
+def standard_error(rows: pd.DataFrame) -> pd.Series:
     """The standard error from the 95% limits, else from the sample size, else a typical one."""
     from_limits = (rows["ci_high"] - rows["ci_low"]) / 3.92
     variance = DESIGN_EFFECT * rows["value"] * (100 - rows["value"]) / rows["sample_size"]

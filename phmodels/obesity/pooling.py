@@ -35,7 +35,6 @@ _TYPICAL = {
 class Posterior(NamedTuple):
     mean: Tensor  # [locations, coefficients]
     covariance: Tensor  # [locations, coefficients, coefficients]
-    evidence: Tensor  # -2 log likelihood, less the terms that hold no prior
 
 
 @dataclass(frozen=True)
@@ -61,27 +60,54 @@ class Regression:
 
     def solve(self, shared: Tensor, own: Tensor, noise: Tensor | float = 1.0) -> Posterior:
         """Integrate out each location's own part, solve for the shared part, and put them back."""
-        gram, moment = self.gram / noise, self.moment[..., None] / noise
-        identity = torch.eye(len(shared))
-        own_system = identity + own @ gram
-        left = torch.linalg.inv(own_system)  # the share of a coefficient that is not the own part
-        own_covariance = left @ own
-        pooled_gram = (gram @ left)[self.in_pool].sum(0)
-        pooled_moment = (left.mT @ moment)[self.in_pool].sum(0)
-        shared_system = identity + shared @ pooled_gram
-        shared_covariance = torch.linalg.solve(shared_system, shared)
-        shared_mean = shared_covariance @ pooled_moment
-        own_fit = own_covariance @ moment
-        own_evidence = own_system.logdet() - (moment * own_fit).sum((1, 2))
-        shared_evidence = shared_system.logdet() - (pooled_moment * shared_mean).sum()
+        parts = Elimination(self, shared, own, noise)
+        own_covariance = parts.left @ own
+        mean = parts.left @ parts.shared_mean + own_covariance @ parts.moment
+        covariance = own_covariance + parts.left @ parts.shared_covariance @ parts.left.mT
+        return Posterior(mean[..., 0], covariance)
+
+    def evidence(self, shared: Tensor, own: Tensor, noise: Tensor) -> Tensor:
+        """-2 log likelihood, less the terms that hold no prior.
+
+        Its gradient is written out, at a third of autograd's cost. For a prior covariance it is
+        X'V⁻¹X - rr', where r = X'V⁻¹y; the noise's follows from scaling all three together.
+        """
         with torch.no_grad():
-            mean = (left @ shared_mean + own_fit)[..., 0]
-            covariance = own_covariance + left @ shared_covariance @ left.mT
-        evidence = own_evidence[self.in_pool].sum() + shared_evidence
-        return Posterior(mean, covariance, evidence)
+            parts, used = Elimination(self, shared, own, noise), self.in_pool
+            gram, moment = parts.marginal_gram[used], parts.marginal_moment[used]
+            explained = (parts.moment[used] * (own @ moment)).sum()
+            explained += (moment.sum(0) * parts.shared_mean).sum()
+            value = parts.own_logdet[used].sum() + parts.shared_logdet - explained
+            r, pooled = (moment - gram @ parts.shared_mean)[..., 0], gram.sum(0)
+            through_shared = gram.flatten(0, 1).T @ (parts.shared_covariance @ gram).flatten(0, 1)
+            by_own = pooled - through_shared - r.T @ r
+            by_shared = pooled - pooled @ parts.shared_covariance @ pooled
+            by_shared -= r.sum(0).outer(r.sum(0))
+        linear = (by_own * own).sum() + (by_shared * shared).sum()
+        linear = linear + (explained - linear.detach()) * noise.log()
+        return value + linear - linear.detach()
 
     def fitted(self, posterior: Posterior) -> np.ndarray:
         return torch.einsum("stp,lp->lst", self.design, posterior.mean).numpy()
+
+
+class Elimination:
+    """A regression with each location's own coefficients integrated out."""
+
+    def __init__(
+        self, regression: Regression, shared: Tensor, own: Tensor, noise: Tensor | float
+    ) -> None:
+        gram, self.moment = regression.gram / noise, regression.moment[..., None] / noise
+        identity = torch.eye(len(shared)).double()
+        factors, pivots = torch.linalg.lu_factor(identity + own @ gram)
+        self.own_logdet = factors.diagonal(dim1=1, dim2=2).abs().log().sum(1)
+        # The share of a coefficient that is not the own part.
+        self.left = torch.linalg.lu_solve(factors, pivots, identity.expand_as(gram))
+        self.marginal_gram, self.marginal_moment = gram @ self.left, self.left.mT @ self.moment
+        system = identity + shared @ self.marginal_gram[regression.in_pool].sum(0)
+        self.shared_logdet = system.logdet()
+        self.shared_covariance = torch.linalg.solve(system, shared)
+        self.shared_mean = self.shared_covariance @ self.marginal_moment[regression.in_pool].sum(0)
 
 
 def ridge(panel: Panel) -> np.ndarray:
@@ -128,7 +154,7 @@ class Multilevel:
         def loss() -> Tensor:
             optimizer.zero_grad()
             shared, own, noise = self._covariances(priors)
-            evidence = self.regression.solve(shared, own, noise).evidence
+            evidence = self.regression.evidence(shared, own, noise)
             pull = sum(tensor.square().sum() for tensor in priors.values())
             value = (evidence + total / noise + count * noise.log() + pull) / (count + 1)
             value.backward()
@@ -137,8 +163,8 @@ class Multilevel:
         optimizer.step(loss)
         return {name: tensor.detach() for name, tensor in priors.items()}
 
-    def forecast(self, priors: Priors) -> tuple[np.ndarray, np.ndarray]:
-        """Forecasts and their standard deviations in points, each [locations, strata, AHEAD]."""
+    def forecast(self, priors: Priors) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Forecasts and their standard deviations, [locations, strata, AHEAD]; and the last fit."""
         shared, own, noise = self._covariances(priors)
         # The nation has levels of its own, but its changes are an average of many states'.
         changes = torch.arange(len(own)) >= len(self.strata)
@@ -146,10 +172,10 @@ class Multilevel:
         posterior = self.regression.solve(shared, scale[:, None] * own * scale[..., None], noise)
         future = self.regression.design[:, self.years :]
         variance = ((future @ posterior.covariance[:, None]) * future).sum(-1).numpy()
-        logit = self.regression.fitted(posterior)[..., self.years :]
+        logit = self.regression.fitted(posterior)[..., self.years - 1 :]
         share = 1 / (1 + np.exp(-logit / _LOGIT_SCALE))
         spread = np.sqrt(variance + noise.item() * self.next_variance)
-        return 100 * share, spread * _points_per_unit(share)
+        return 100 * share[..., 1:], spread * _points_per_unit(share[..., 1:]), 100 * share[..., 0]
 
     def _covariances(self, priors: Priors) -> tuple[Tensor, Tensor, Tensor]:
         """The prior covariances of the shared and the own coefficients, and the noise's factor."""

@@ -2,12 +2,13 @@
 
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
-from phmodels.settings import Section, Training
+from phmodels.healthnet.settings import HealthNetSettings
+from phmodels.settings import MultiHead, Section, Training
 
 
-class Network(Section):
+class Network(MultiHead):
     """JTH + STA. The paper has width 128, 2 layers, 8 heads, feed-forward 256 and dropout 0.1."""
 
     window: int = Field(default=4, ge=1, le=20, description="Years of feature rows in a sequence")
@@ -22,9 +23,7 @@ class Network(Section):
     sta: bool = Field(default=True, description="Use the STA branch")
 
     @model_validator(mode="after")
-    def _is_buildable(self) -> Self:
-        if self.width % self.heads:
-            raise ValueError("heads must divide width")
+    def _has_a_branch(self) -> Self:
         if not (self.jth or self.sta):
             raise ValueError("jth and sta cannot both be off")
         return self
@@ -36,6 +35,23 @@ class Boosting(Section):
     learning_rate: float = Field(default=0.02, gt=0, description="Shrinkage per round")
 
 
+class CompactHealthNet(HealthNetSettings):
+    """A window of a few years needs one resolution, and little width."""
+
+    width: int = Field(default=8, ge=2, description="Size of an embedding")
+    scales: tuple[PositiveInt, ...] = Field(
+        default=(1,), min_length=1, description="Years averaged into one, at each resolution"
+    )
+    hops: int = Field(default=1, ge=0, description="Hops of graph convolution; 0 turns it off")
+
+
+class Study(Section):
+    seeds: int = Field(default=3, ge=1, description="Runs of each network in `phflow study`")
+    epochs: int = Field(
+        default=40, ge=1, description="Most epochs of a network that predicts the value itself"
+    )
+
+
 class ObesitySettings(Section):
     test_years: int = Field(default=3, ge=1, description="Newest years, on which scores are given")
     validation_years: int = Field(
@@ -44,3 +60,5 @@ class ObesitySettings(Section):
     network: Network = Network()
     training: Training = Training()
     boosting: Boosting = Boosting()
+    healthnet: CompactHealthNet = CompactHealthNet()
+    study: Study = Study()

@@ -4,7 +4,7 @@ Each function imports its heavy modules itself, so that loading the definitions 
 """
 
 from data_contracts.brfss import ESTIMATES
-from data_contracts.obesity import BACKTEST, FEATURES, FORECASTS
+from data_contracts.obesity import BACKTEST, FEATURES, FORECASTS, OTHER_BACKTEST
 from pipelines.home import qualified
 from pipelines.obesity.domain import MODEL, OBESITY, REPORT
 from pipelines.orchestration.loading import source_tables
@@ -18,7 +18,8 @@ brfss_estimates = source_tables(OBESITY)
 @asset(OBESITY, FEATURES, reads=[ESTIMATES])
 def obesity_features(step: Step) -> Result:
     """Lags, differences, rolling means and pooled forecasts, each from earlier years alone."""
-    from phmodels.obesity.features import build_features, feature_years
+    from phmodels.obesity.features import build_features
+    from phmodels.obesity.years import feature_years
 
     history = step.tables.read(ESTIMATES)
     features = build_features(history, track(feature_years(history), "Features by year"))
@@ -30,7 +31,7 @@ def obesity_features(step: Step) -> Result:
     OBESITY,
     BACKTEST,
     reads=[ESTIMATES, FEATURES],
-    settings=lambda step: step.settings.obesity.model_dump(),
+    settings=lambda step: step.settings.obesity.model_dump(exclude={"study"}),
     checks={
         "beats_last_value": "On the test years, the chosen method beats the last published value.",
         "interval_coverage": "On the test years, its 90% intervals hold 85 to 95% of the values.",
@@ -44,10 +45,19 @@ def obesity_backtest(step: Step) -> Result:
     return run_backtest(step)
 
 
+@asset(OBESITY, OTHER_BACKTEST, reads=[ESTIMATES], trains=True)
+def obesity_other_questions(step: Step) -> Result:
+    """The backtest of the survey's other questions, which sets their intervals."""
+    from pipelines.obesity.training import run_other_backtest
+
+    return run_other_backtest(step)
+
+
 @asset(
     OBESITY,
     MODEL,
     reads=[ESTIMATES, FEATURES, BACKTEST],
+    optional=[OTHER_BACKTEST],
     settings=lambda step: step.last(BACKTEST).settings,
     checks={"promotion_gate": "The best candidate on the validation years became the champion."},
     trains=True,
@@ -62,7 +72,7 @@ def obesity_model(step: Step) -> Result:
 
 @asset(OBESITY, FORECASTS, reads=[ESTIMATES, MODEL])
 def obesity_forecasts(step: Step) -> Result:
-    """The champion's forecasts one to three years ahead, with 90% intervals."""
+    """The champion's forecasts one to three years ahead, with 90% intervals and reasons."""
     from pipelines.prediction import predict
 
     forecasts = predict(step.home, qualified(MODEL.name, step.dataset))
@@ -75,10 +85,11 @@ def obesity_forecasts(step: Step) -> Result:
     OBESITY,
     REPORT,
     reads=[ESTIMATES, BACKTEST, FORECASTS],
+    optional=[OTHER_BACKTEST],
     settings=lambda step: {"synthetic": step.settings.synthetic},
 )
 def obesity_report(step: Step) -> Result:
-    """One HTML file to pass on: forecasts, a map, the leaderboard and data quality."""
+    """One HTML file to pass on: forecasts, a map, the leaderboard, SHAP plots and data quality."""
     from pipelines.obesity.report import write_report
 
     return write_report(step)

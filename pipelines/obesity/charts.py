@@ -7,18 +7,16 @@ from matplotlib.ticker import MaxNLocator
 
 from data_contracts.brfss import STRATA
 from pipelines.reports.charts import ACCENT, MUTED, PALETTE, WIDTH, chart
+from pipelines.reports.forecast_charts import draw_series
 from pipelines.reports.state_map import TILES
 
 
 def _series(axes: Axes, past: pd.DataFrame, ahead: pd.DataFrame, colour: str, label: str) -> None:
-    """Published values as a line that breaks at gaps; the forecast dashed, in its interval."""
     if past.empty:
         return
     values = past.set_index("year")["value"]
     values = values.reindex(range(values.index.min(), values.index.max() + 1))
-    axes.plot(values.index, values, ".-", color=colour, markersize=3, linewidth=1.3, label=label)
-    axes.plot(ahead["year"], ahead["forecast"], "--", color=colour, linewidth=1.3)
-    axes.fill_between(ahead["year"], ahead["low"], ahead["high"], color=colour, alpha=0.16, lw=0)
+    draw_series(axes, values, ahead.set_index("year"), colour, label)
 
 
 @chart

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from data_contracts.brfss import ESTIMATES
-from data_contracts.obesity import BACKTEST, FEATURES, FORECASTS, HISTORY
+from data_contracts.obesity import BACKTEST, FEATURES, FORECASTS, HISTORY, OTHER_BACKTEST
 from phmodels.obesity.candidates import PAPER
 from pipelines.domain import Domain, ModelSpec, ReportSpec
 from pipelines.obesity.brfss import BRFSS
@@ -22,14 +22,15 @@ MODEL = ModelSpec(
     paper=PAPER,
     request=lambda ask: ask.read(ESTIMATES)[HISTORY.names],
 )
-REPORT = ReportSpec("obesity")
+REPORT, STUDY = ReportSpec("obesity"), ReportSpec("obesity_study")
 
 OBESITY = Domain(
     name="obesity",
     description="Load BRFSS, backtest the forecasters, register the best and write the report.",
     sources=(BRFSS,),
-    derived=(FEATURES, BACKTEST, FORECASTS),
+    derived=(FEATURES, BACKTEST, OTHER_BACKTEST, FORECASTS),
     models=(MODEL,),
     write_samples=_write_samples,
     demo_settings={"test_years": 2, "validation_years": 1, "training": {"epochs": 2}},
+    has_study=True,
 )

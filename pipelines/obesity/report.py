@@ -4,16 +4,15 @@ from typing import Any
 
 import pandas as pd
 
-from data_contracts.brfss import ESTIMATES, TOTAL
+from data_contracts.brfss import ESTIMATES, QUESTIONS, TOTAL
 from data_contracts.brfss import OBESITY as QUESTION
-from data_contracts.obesity import BACKTEST, FORECASTS
+from data_contracts.obesity import BACKTEST, FORECASTS, OTHER_BACKTEST
 from data_contracts.places import NATION, PLACES
-from phmodels.metrics import forecast_scores
-from phmodels.obesity.candidates import CANDIDATES, NAIVE, PAPER
-from phmodels.obesity.scores import leaderboard
-from pipelines.home import qualified
+from phmodels.forecasting.scores import judged, scores_by
+from phmodels.obesity.candidates import CANDIDATES, NAIVE, POOLED, TASK
 from pipelines.obesity import charts
 from pipelines.obesity.domain import MODEL, OBESITY, REPORT
+from pipelines.reports.forecasting import forecast_facts
 from pipelines.reports.page import write_page
 from pipelines.reports.state_map import state_map
 from pipelines.step import Result, Step
@@ -21,11 +20,14 @@ from pipelines.step import Result, Step
 
 def write_report(step: Step) -> Result:
     estimates, backtest, forecasts = (step.tables.read(t) for t in (ESTIMATES, BACKTEST, FORECASTS))
-    history = estimates[estimates["question_id"] == QUESTION]
-    name, version = qualified(MODEL.name, step.dataset), forecasts["model_version"].iloc[0]
-    tags, board = step.registry.version(name, str(version)).tags, leaderboard(backtest)
-    champion = tags["candidate"] if tags["candidate"] in board.index else board.index[0]
-    test = backtest[(backtest["candidate"] == champion) & (backtest["part"] == "test")]
+    facts = forecast_facts(step, TASK, MODEL, backtest, forecasts, "points")
+    in_use = backtest["candidate"] == facts["model"]["candidate"]
+    # The page shows one survey's forecasts. A series that already has a later year is only counted.
+    origin = forecasts["year"] - forecasts["horizon"]
+    forecasts, early = forecasts[origin == origin.min()], forecasts[origin > origin.min()]
+    history = estimates[
+        (estimates["question_id"] == QUESTION) & (estimates["year"] <= origin.min())
+    ]
     # The nation leads the report; in a table without it, the best-covered location does.
     covered = forecasts["location"].value_counts()
     lead = NATION if NATION in covered else str(covered.idxmax())
@@ -35,23 +37,21 @@ def write_report(step: Step) -> Result:
         step,
         OBESITY,
         REPORT,
-        model={"name": name, "version": version, "candidate": champion},
-        from_this_backtest=tags["fingerprint"] == step.fingerprint_of(MODEL),
         years=sorted(forecasts["year"].unique()),
         history_years=history.dropna(subset="value")["year"].unique(),
-        parts={part: rows["year"].unique() for part, rows in backtest.groupby("part")},
+        early=(early["horizon"] == 1).sum(),
         lead_name="the United States" if lead == NATION else PLACES.get(lead, lead),
         lead=next((place for place in places if place["code"] == lead), None),
         places=[place for place in places if place["code"] != NATION],
-        board=board.to_dict("index"),
-        candidates=CANDIDATES,
-        naive=NAIVE,
-        paper=PAPER,
-        horizons={horizon: forecast_scores(rows) for horizon, rows in test.groupby("horizon")},
+        descriptions={name: candidate.description for name, candidate in CANDIDATES.items()},
         group_chart=charts.by_group(*(r[r["location"] == lead] for r in (history, forecasts))),
         map=state_map({p["code"]: p["ahead"][0]["forecast"] for p in places}, "Adults (%)"),
         state_chart=charts.by_state(*totals) if places else None,
-        scatter=charts.predicted_against_actual(test[test["horizon"] == 1]),
+        scatter=charts.predicted_against_actual(
+            judged(TASK, backtest[in_use & (backtest["part"] == "test")])
+        ),
+        questions=_questions(step.tables.read(OTHER_BACKTEST)),
+        **facts,
         **_gaps(history[history["location"] != NATION]),
     )
 
@@ -65,11 +65,23 @@ def _places(history: pd.DataFrame, forecasts: pd.DataFrame) -> list[dict[str, An
             "name": PLACES.get(str(code), code),
             "year": newest["year"][code],
             "value": newest["value"][code],
-            "ahead": rows.to_dict("records"),
+            "ahead": rows.fillna({"reasons": ""}).to_dict("records"),
         }
         for code, rows in forecasts.groupby("location")
     ]
     return sorted(places, key=lambda place: -place["ahead"][0]["forecast"])
+
+
+def _questions(backtest: pd.DataFrame) -> list[dict[str, Any]]:
+    """Each other question's scores for the next year in which it was asked."""
+    found = []
+    for question, rows in backtest.groupby("question_id"):
+        horizon = rows["horizon"].min()
+        scores = scores_by(rows[rows["horizon"] == horizon], "candidate").to_dict("index")
+        name = QUESTIONS.get(str(question), "")
+        about = {"id": question, "name": name, "horizon": horizon, "years": rows["year"].unique()}
+        found.append(about | {"own": scores[POOLED], "naive": scores[NAIVE]})
+    return found
 
 
 def _gaps(history: pd.DataFrame) -> dict[str, Any]:

@@ -27,7 +27,8 @@ EXPORT = sample_export(["OH", "TX", "VT"], range(2017, 2022))
 CSV = EXPORT.to_csv(index=False).encode()
 ASSETS = [
     "brfss_estimates",
-    *(f"obesity_{n}" for n in ["features", "backtest", "model", "forecasts", "report"]),
+    *(f"obesity_{n}" for n in ["features", "other_questions", "backtest"]),
+    *(f"obesity_{n}" for n in ["model", "forecasts", "report"]),
 ]
 
 
@@ -107,7 +108,7 @@ def test_after_a_failure_only_the_unfinished_work_runs(trained, tmp_path, monkey
         assert "ZeroDivisionError" in run(trained, tmp_path / "new.csv").errors[0]
     assert registry(trained).aliases(MODEL) == aliases
     registered = versions(trained)
-    assert worked(run(trained)) == ASSETS[3:]
+    assert worked(run(trained)) == ASSETS[4:]
     assert versions(trained) == registered > before
     assert int(registry(trained).aliases(MODEL)["champion"]) > before
 

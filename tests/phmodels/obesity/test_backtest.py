@@ -1,14 +1,22 @@
+from dataclasses import replace
+
+import numpy as np
 import pandas as pd
 import pytest
 
 from data_contracts.errors import InputError
 from data_contracts.obesity import BACKTEST, HISTORY
-from phmodels.obesity.backtest import Backtest, split_years
-from phmodels.obesity.candidates import CANDIDATES
-from phmodels.obesity.features import build_features, feature_years
+from phmodels.forecasting.explanation import Explanation
+from phmodels.forecasting.scores import leaderboard
+from phmodels.obesity.backtest import backtest_question, backtest_years
+from phmodels.obesity.candidates import CANDIDATES, TASK
+from phmodels.obesity.features import build_features
+from phmodels.obesity.forecasting import Forecasters
+from phmodels.obesity.healthnet_learner import Maps
 from phmodels.obesity.model import ObesityModel
-from phmodels.obesity.scores import leaderboard
 from phmodels.obesity.settings import ObesitySettings
+from phmodels.obesity.windows import Windows
+from phmodels.obesity.years import feature_years, scored, split_years
 from phmodels.serving import answer
 
 pytestmark = pytest.mark.xdist_group("obesity-models")
@@ -17,10 +25,9 @@ SETTINGS = ObesitySettings(test_years=2, validation_years=2, training={"epochs":
 
 def run(history):
     features = build_features(history, feature_years(history))
-    backtest = Backtest(features, history, SETTINGS)
-    for year in backtest.parts:
-        backtest.forecast_from(year)
-    return features, backtest.rows
+    parts = split_years(history, SETTINGS)
+    forecasters = Forecasters(CANDIDATES, features, scored(history), SETTINGS)
+    return features, backtest_years(forecasters, parts, parts)
 
 
 @pytest.fixture(scope="module")
@@ -29,8 +36,13 @@ def tables(history):
 
 
 @pytest.fixture(scope="module")
-def model(history, tables):
-    return ObesityModel.fit(["ensemble"], tables[0], history, tables[1], SETTINGS)["ensemble"]
+def models(history, tables):
+    return ObesityModel.fit(["ensemble", "last-value"], tables[0], history, tables[1], SETTINGS)
+
+
+@pytest.fixture
+def model(models):
+    return models["ensemble"]
 
 
 def test_changing_later_years_changes_no_earlier_feature_or_forecast(history, tables):
@@ -48,12 +60,12 @@ def test_changing_later_years_changes_no_earlier_feature_or_forecast(history, ta
         assert len(before) > 500
         pd.testing.assert_frame_equal(before, after, check_exact=True)
     assert not features["multilevel_1"].tail(50).isin(tables[0]["multilevel_1"]).any()
-    validation = [leaderboard(own)["validation_mae"] for own in (rows, tables[1])]
+    validation = [leaderboard(TASK, own)["validation_mae"] for own in (rows, tables[1])]
     pd.testing.assert_series_equal(*validation)
 
 
 def test_every_candidate_is_scored_on_the_same_values_and_pooling_pays(tables):
-    board = leaderboard(tables[1])
+    board = leaderboard(TASK, tables[1])
     assert set(board.index) == set(CANDIDATES)
     assert board["n"].nunique() == 1
     assert "US" not in set(tables[1]["location"])
@@ -88,8 +100,62 @@ def test_intervals_widen_with_noise_and_with_the_horizon(history, model):
 def test_a_series_sent_alone_gets_the_forecast_it_has_among_all(history, model):
     whole = answer(model, history, {"horizon": 1}).set_index(["location", "stratum_id"])
     alone = history.query("location == 'OH' and stratum_id == 'OVERALL' and year > 2019")
-    [forecast] = answer(model, alone, {"horizon": 1})["forecast"]
-    assert forecast == pytest.approx(whole["forecast"]["OH", "OVERALL"], abs=0.002)
+    model = replace(model, pool=model.pool.drop(alone.index))  # so that no stored answer serves
+    [own] = answer(model, alone, {"horizon": 1}).itertuples()
+    assert own.forecast == pytest.approx(whole["forecast"]["OH", "OVERALL"], abs=0.002)
+    assert own.reasons == whole["reasons"]["OH", "OVERALL"]
+
+
+@pytest.mark.parametrize("name", ["ensemble", "last-value"])
+def test_shap_values_add_up_to_the_forecast(history, models, name):
+    made = answer(models[name], history, None)
+    shap = Explanation.read(made["explanation"])
+    np.testing.assert_allclose(shap.base + shap.values.sum(axis=1), made["forecast"], atol=2e-3)
+    assert set(shap.importance().index[:2]) == {"population group", "location"}
+    assert not shap.values["population group"][made["stratum_id"] == "OVERALL"].any()
+    assert answer(models[name], history, {"reasons": False})["reasons"].isna().all()
+
+
+def test_a_stray_row_of_a_later_year_moves_only_its_own_series(history, model):
+    own = "location == 'OH' and stratum_id == 'MALE' and question_id == 'Q036'"
+    stray = history.query(f"{own} and year == 2021").assign(year=2023)
+    both = pd.concat([history, stray], ignore_index=True)
+    before, after = (answer(model, rows, {"reasons": False}) for rows in (history, both))
+    assert after.query(own)["year"].tolist() == [2024, 2025, 2026]
+    pd.testing.assert_frame_equal(after.query(f"not ({own})"), before.query(f"not ({own})"))
+    two = pd.concat([both, stray.assign(location="TX")])
+    assert feature_years(two) == feature_years(history)
+    assert split_years(two, SETTINGS) == split_years(history, SETTINGS)
+
+
+def test_another_question_is_forecast_from_its_own_last_year(history, model):
+    inactivity = history.query("question_id == 'Q047' and year < 2021")
+    made = answer(model, inactivity, {"question": "q047", "horizon": 1}).merge(history)
+    assert (set(made["question_id"]), set(made["year"])) == ({"Q047"}, {2021})
+    assert 0.8 < made.dropna().eval("low <= value <= high").mean() < 0.98
+    with pytest.raises(InputError, match="one of Q036, Q037, Q047"):
+        answer(model, history, {"question": "Q018"})
+
+
+def test_a_question_of_every_other_year_is_backtested_two_years_ahead(history):
+    rows = backtest_question(history[history["year"] % 2 == 1], "Q047")
+    assert (set(rows["year"]), set(rows["horizon"])) == ({2019, 2021}, {2})
+    assert backtest_question(history[history["year"] == 2021], "Q047").empty
+
+
+def test_healthnet_reads_neighbours_and_the_other_questions(tables, model):
+    features = tables[0].replace({"location": {"VT": "NM"}})  # it borders on Texas
+    rows = features[features["year"] == 2022]
+    texas = (rows["location"] == "TX").to_numpy()
+
+    def corrections(features):
+        return model.learners["healthnet"].predict(Windows.of(rows, features, 4))[texas]
+
+    next_door = features.assign(
+        inactivity_surprise=features.eval("inactivity_surprise + 3 * (location == 'NM')")
+    )
+    assert Maps(rows).adjacency.nonzero().tolist() == [[0, 1], [1, 0], [1, 3], [3, 1]]
+    assert (corrections(features) != corrections(next_door)).mean() > 0.9
 
 
 def test_newer_years_count_for_one_call_only(history, model):

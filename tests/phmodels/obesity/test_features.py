@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from data_contracts.obesity import HISTORY
-from phmodels.obesity.features import build_features, feature_years
+from phmodels.obesity.features import build_features
+from phmodels.obesity.years import feature_years
 
 
 def one_series(values):

@@ -3,8 +3,9 @@ import math
 import pytest
 import torch
 
-from phmodels.obesity.jth_sta import JthSta, Sta, sinusoid
+from phmodels.obesity.jth_sta import JthSta, Sta
 from phmodels.obesity.settings import Network
+from phmodels.sequence.encoder import sinusoid
 
 
 def test_the_position_code_is_the_transformers():

@@ -4,9 +4,9 @@ import torch
 from scipy.stats import multivariate_normal
 from sklearn.linear_model import Ridge
 
-from phmodels.obesity.features import observed
 from phmodels.obesity.panel import Panel
 from phmodels.obesity.pooling import Multilevel, Regression, ridge
+from phmodels.obesity.years import observed
 
 
 @pytest.fixture
@@ -50,7 +50,11 @@ def test_the_posterior_equals_one_large_gaussians():
     assert posterior.covariance[0].numpy() == pytest.approx(
         (prior - gain @ design @ prior)[:11, :11]
     )
-    assert posterior.evidence + constant == pytest.approx(
+    priors = [torch.tensor(part, requires_grad=True) for part in (shared, own, np.array(1.0))]
+    assert torch.autograd.gradcheck(
+        lambda s, o, noise: regression.evidence(s + s.T, o + o.T, 2 * noise), priors
+    )
+    assert regression.evidence(*priors).item() + constant == pytest.approx(
         -2 * multivariate_normal(cov=covariance).logpdf(value.ravel())
     )
 
