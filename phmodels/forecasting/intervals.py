@@ -16,7 +16,8 @@ _ENOUGH_ERRORS = 30
 class Intervals(BaseModel):
     """How many spreads each end lies from the forecast, from horizon 1 on.
 
-    A horizon with too few errors takes the multiples of the one before; the first, a Gaussian's.
+    A horizon with too few errors takes the multiples of the one before, or else after. With
+    no errors to go by, they are a Gaussian's.
     """
 
     below: list[float] = [_GAUSSIAN]
@@ -27,16 +28,17 @@ class Intervals(BaseModel):
         """From one candidate's backtest rows."""
         scaled = ((errors["actual"] - errors["forecast"]) / errors["spread"]).to_numpy(float)
         horizons, tail = errors["horizon"].to_numpy(int), (1 - COVERAGE) / 2
-        ends = [(_GAUSSIAN, _GAUSSIAN)]
+        ends: list[tuple[float, float]] = []
         for horizon in range(1, horizons.max(initial=1) + 1):
             own = scaled[(horizons == horizon) & np.isfinite(scaled)]
             if len(own) < _ENOUGH_ERRORS:
-                ends.append(ends[-1])
+                ends.append((np.nan, np.nan))
             elif task.skewed:
                 ends.append((-np.quantile(own, tail), np.quantile(own, 1 - tail)))
             else:
                 ends.append((np.quantile(abs(own), COVERAGE),) * 2)
-        below, above = np.array(ends[1:]).clip(0).T  # an interval always holds its forecast
+        filled = pd.DataFrame(ends).ffill().bfill().fillna(_GAUSSIAN)
+        below, above = filled.to_numpy().clip(0).T  # an interval always holds its forecast
         return cls(below=below.tolist(), above=above.tolist())
 
     def around(self, task: Task, made: pd.DataFrame) -> pd.DataFrame:

@@ -76,7 +76,10 @@ def obesity_forecasts(step: Step) -> Result:
     from pipelines.prediction import predict
 
     forecasts = predict(step.home, qualified(MODEL.name, step.dataset))
-    step.tables.replace(FORECASTS, forecasts)
+    # A champion from an earlier release gives no reasons.
+    step.tables.replace(
+        FORECASTS, forecasts.assign(**{n: None for n in FORECASTS.names if n not in forecasts})
+    )
     years = f"{forecasts['year'].min()} to {forecasts['year'].max()}"
     return Result(summary=f"{len(forecasts):,} rows, for {years}")
 

@@ -60,7 +60,7 @@ def test_an_interval_knows_nothing_after_its_origin():
 
 def test_skewed_ends_are_set_apart_and_bounded():
     task = replace(TASK, skewed=True, bounds=(0, 100))
-    errors = pd.DataFrame({"actual": range(101), "forecast": 20, "spread": 5, "horizon": 1})
+    errors = pd.DataFrame({"actual": range(101), "forecast": 20, "spread": 5, "horizon": 2})
     made = pd.DataFrame({"forecast": [10.0, -4], "spread": [1, 2], "horizon": [1, 3]})
     ends = Intervals.calibrate(task, errors).around(task, made)[["low", "forecast", "high"]]
     np.testing.assert_allclose(ends, [[7, 10, 25], [0, 0, 30]])
