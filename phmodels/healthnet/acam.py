@@ -34,31 +34,67 @@ def _lags(x: Tensor) -> Tensor:
     return steps - steps[:, None]
 
 
+def _history(x: Tensor, trust: Tensor, decay: Tensor) -> tuple[Tensor, Tensor]:
+    """Σ β x over the trusted earlier steps (42), and how much of the full weight they hold."""
+    lags = _lags(x)
+    beta = (-(decay * (lags - 1)).clamp(0, 20)).exp() * (lags > 0)
+    seen = trust @ beta
+    return (trust * x) @ beta / (seen + 1e-12), seen / beta.sum(0).max().clamp(min=_TINY)
+
+
+def _elsewhere(x: Tensor, trust: Tensor) -> Tensor:
+    """The mean over all other locations, drawn to zero where they are few."""
+    return ((trust * x).sum(1, True) - trust * x) / (trust.sum(1, True) - trust + 1)
+
+
 class Imputation(nn.Module):
     """What each reading should be, given the earlier ones and the neighbours'. [B, N, M, T].
 
     The neighbours' mean is first shifted to the location's own level, where it has a history:
-    taken as it stands, it would pull a quiet place towards a busy one.
+    taken as it stands, it would pull a quiet place towards a busy one. Learned shares of the
+    location's own momentum, and of the change everywhere, are added to (40).
     """
 
     def __init__(self) -> None:
         super().__init__()
         self.log_decay = nn.Parameter(torch.zeros(()))
         self.log_spatial = nn.Parameter(torch.zeros(()))
+        self.shares = nn.Parameter(torch.zeros(2))
 
     def forward(self, x: Tensor, trust: Tensor, adjacency: Tensor) -> Tensor:
-        lags = _lags(x)
-        beta = (-self.log_decay.exp() * lags.clamp(1, 12)).exp() * (lags > 0)  # (42)
-        seen = trust @ beta
-        history = (trust * x) @ beta / (seen + 1e-12)
-        eta = seen / beta.sum(0).max().clamp(min=_TINY)
-        has_history = (trust.detach() @ (lags > 0).to(x.dtype)).clamp(max=1)
+        history, eta = _history(x, trust, self.log_decay.exp())
+        momentum = history - _history(x, trust, self.log_decay.exp() / 3)[0]
+        has_history = (trust.cumsum(-1) - trust).detach().clamp(max=1)
         stacked = torch.stack([trust, trust * x, trust * history], -2)
         gamma, now, before = over_neighbours(adjacency, stacked).unbind(-2)
         spatial = (now - has_history * before) / (gamma + _TINY) + has_history * history
         gamma = gamma * self.log_spatial.exp()
         alpha = gamma / (gamma + eta + _TINY)  # (43)
-        return alpha * spatial + (1 - alpha) * history  # (40)
+        drift = self.shares[0] * momentum
+        drift = drift + self.shares[1] * _elsewhere(x - history, trust * has_history)
+        return alpha * spatial + (1 - alpha) * (history + drift)  # (40)
+
+
+class Plausibility(nn.Module):
+    """From each reading's surprise [B, N, M, T] to how far it is believed, from 0 to 1.
+
+    The limit, one for rises and one for falls, is wider where the series has been ragged, and
+    where other locations are surprised the same way: an outbreak is no slip of the pen.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.limits = nn.Parameter(torch.full((2,), 4.0))
+        self.allowances = nn.Parameter(torch.tensor([1.0, 1.0]))
+        self.log_sharpness = nn.Parameter(torch.tensor(1.0))
+
+    def forward(self, surprise: Tensor, trust: Tensor) -> Tensor:
+        bounded = surprise.clamp(-3, 3)
+        ragged, _ = _history(bounded.abs(), trust, surprise.new_tensor(0.1))
+        shared = _elsewhere(bounded, trust) * surprise.sign()
+        limit = torch.where(surprise > 0, *self.limits)
+        limit = limit + self.allowances[0] * ragged + self.allowances[1] * shared
+        return (self.log_sharpness.exp() * (limit - surprise.abs())).sigmoid()
 
 
 class Confidence(nn.Module):
@@ -95,7 +131,7 @@ class Acam(nn.Module):
         self.settings = settings
         self.expect = Imputation()
         self.confidence = Confidence(settings.span)
-        self.limits = nn.Parameter(torch.full((2,), 6.0))
+        self.plausible = Plausibility()
         self.register_buffer("usual", torch.ones(indicators, 1))
 
     def start_from(self, x: Tensor) -> None:
@@ -120,9 +156,7 @@ class Acam(nn.Module):
         judged = seen * (seen.cumsum(-1) > 1)  # a first reading has nothing to be odd against
         trust, expected = seen, self.expect(filled, seen, adjacency)
         for _ in range(2 if settings.repair else 0):  # a spike must not discredit the step after it
-            surprise = judged * (filled - expected) / self.usual
-            excess = torch.maximum(surprise - self.limits[0], -surprise - self.limits[1])
-            trust = seen * (-2 * excess).sigmoid()
+            trust = seen * self.plausible(judged * (filled - expected) / self.usual, trust)
             expected = self.expect(filled, trust, adjacency)
         kept = trust if settings.imputation else trust + 1 - seen
         return torch.lerp(expected, filled, kept), judged * (filled - expected).abs() / self.usual

@@ -1,1 +1,1 @@
-"""The surveillance domain."""
+"""Forecasts of location, date and indicator panels, by HealthNet and its rivals."""

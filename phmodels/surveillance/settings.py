@@ -1,7 +1,63 @@
-"""Settings of the surveillance domain."""
+"""Settings of the surveillance models."""
 
-from phmodels.settings import Section
+from typing import Literal
+
+from pydantic import Field
+
+from data_contracts.surveillance import MAX_HORIZON
+from phmodels.healthnet.settings import HealthNetSettings
+from phmodels.settings import Section, Training
+
+EncoderName = Literal["gated", "lstm", "gru", "transformer", "cnn", "tcn", "cnn-rnn"]
+
+
+class PanelColumns(Section):
+    location: str = Field(default="", description="Heading of the locations, if not a usual one")
+    date: str = Field(default="", description="Heading of the dates, if not a usual one")
+    indicators: tuple[str, ...] = Field(
+        default=(), description="Headings of the columns to load; none means those of numbers"
+    )
+
+
+class Corruption(Section):
+    """Damage done to inputs, from which ACAM learns."""
+
+    gaps: float = Field(default=0.05, ge=0, lt=1, description="Share of inputs removed in training")
+    spikes: float = Field(
+        default=0.01, ge=0, lt=1, description="Share multiplied by 3 to 10 in training"
+    )
 
 
 class SurveillanceSettings(Section):
-    pass
+    indicators: tuple[str, ...] = Field(
+        default=(),
+        description="What to forecast; the first decides the champion. None means all but "
+        "ILINet's counts of patients and providers",
+    )
+    horizon: int = Field(
+        default=MAX_HORIZON,
+        ge=1,
+        le=MAX_HORIZON,
+        description="Periods ahead; at most a quarter of the history is used",
+    )
+    window: int = Field(default=52, ge=2, le=208, description="Periods that a forecast reads")
+    stopped_after: int = Field(
+        default=3, ge=1, description="Silent periods after which a series is flagged as stopped"
+    )
+    validation_share: float = Field(
+        default=0.2, ge=0.1, le=0.3, description="Of the periods, those that choose the champion"
+    )
+    test_share: float = Field(
+        default=0.3, ge=0.1, le=0.3, description="The newest periods, on which scores are given"
+    )
+    most_scored: int = Field(
+        default=350_000,
+        ge=1000,
+        description="Backtest forecasts for each method; past it, locations and origins are thinned",
+    )
+    trees: int = Field(default=100, ge=1, description="Rounds of gradient boosting")
+    encoder: EncoderName = Field(default="gated", description="HealthNet's temporal encoder")
+    network: HealthNetSettings = HealthNetSettings()
+    corruption: Corruption = Corruption()
+    training: Training = Training(epochs=6, batch_size=400, learning_rate=2e-3)
+    panel: PanelColumns = PanelColumns()
