@@ -1,5 +1,6 @@
 """The methods that compete to be champion. Importing this loads no numerical library."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from phmodels.forecasting.task import Task
@@ -29,3 +30,7 @@ CANDIDATES = {
 }
 
 TASK = Task(("location", "indicator"), "date", NAIVE, "rmse", skewed=True)
+
+
+def methods_of(candidates: Iterable[str]) -> list[str]:
+    return sorted({method for name in candidates for method in CANDIDATES[name].methods})

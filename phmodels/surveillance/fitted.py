@@ -74,7 +74,9 @@ class Fitted:
 
     def cutter(self, panel: Panel, positions: np.ndarray) -> Cutter:
         """For a panel whose locations had these positions in training; -1 is an unseen one."""
-        return Cutter(panel, self.seasons.at(positions), self.settings.window, self.settings.horizon)
+        return Cutter(
+            panel, self.seasons.at(positions), self.settings.window, self.settings.horizon
+        )
 
     @torch.no_grad()
     def forecast(self, method: str, windows: Windows, adjacency: Tensor) -> Tensor:

@@ -38,7 +38,9 @@ class Panel:
         """A model gives its `cadence`, so that a single period will do and no other is taken."""
         rows = rows[rows["indicator"].isin(indicators) & rows["value"].notna()]
         if rows.empty:
-            raise InputError(f"Too little history: no row has a value of {' or '.join(indicators)}.")
+            raise InputError(
+                f"Too little history: no row has a value of {' or '.join(indicators)}."
+            )
         where, locations = pd.factorize(rows["location"], sort=True)
         which = pd.Index(indicators).get_indexer(rows["indicator"])
         days = rows["date"].to_numpy().astype("datetime64[D]")
@@ -90,7 +92,9 @@ def chosen_indicators(rows: pd.DataFrame, wanted: Sequence[str]) -> list[str]:
     present = set(rows.loc[rows["value"].notna(), "indicator"].unique())
     if lacking := [name for name in wanted if name not in present]:
         known = ", ".join(sorted(present))
-        raise InputError(f"surveillance.indicators: {lacking[0]} has no values. There are: {known}.")
+        raise InputError(
+            f"surveillance.indicators: {lacking[0]} has no values. There are: {known}."
+        )
     if not present:
         raise InputError("There is nothing to forecast: every value is missing.")
     outcomes = present - set(ILI_DENOMINATORS) if ILI_VISITS in present else present
@@ -98,27 +102,32 @@ def chosen_indicators(rows: pd.DataFrame, wanted: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(wanted)) or sorted(outcomes, key=lambda n: (n not in first, n))
 
 
+def are_states(locations: pd.Index) -> bool:
+    """A few codes prove nothing: CA and IN are countries too."""
+    return bool(locations.isin([*PLACES, *_CITY]).mean() >= 0.8)
+
+
 def default_edges(locations: pd.Index) -> pd.DataFrame:
-    """The states' borders if the locations are states (CA and IN are countries too), else none."""
+    """The states' borders if the locations are states, else none."""
     pairs = [*BORDERS, *((city, state) for city, states in _CITY.items() for state in states)]
-    are_states = locations.isin([*PLACES, *_CITY]).mean() >= 0.8
     edges = pd.DataFrame(pairs, columns=["location", "neighbour"]).assign(weight=1.0)
-    return edges if are_states else edges[:0]
+    return edges if are_states(locations) else edges[:0]
 
 
 def _cadence(series: np.ndarray, days: np.ndarray, expected: Cadence | None) -> Cadence:
     order = np.lexsort((days, series))
     gaps = np.diff(days[order]).astype(int)[np.diff(series[order]) == 0]
-    if not len(gaps) and not expected:
-        raise InputError("Too little history: no series has more than one value.")
-    if not expected:
-        return cadence_of(np.bincount(gaps).argmax())
-    if len(gaps) and not abs(gaps.min() / expected.days - 1) < 0.15:
+    if not len(gaps):
+        if not expected:
+            raise InputError("Too little history: no series has more than one value.")
+        return expected
+    usual = np.bincount(gaps).argmax()
+    if expected and (usual < 0.85 * expected.days or gaps.min() > 1.15 * expected.days):
         raise InputError(
-            f"This model needs a value for each {expected.unit}, but the closest dates of a series "
-            f"are {gaps.min()} day(s) apart."
+            f"This model needs a value for each {expected.unit}, but the dates are mostly "
+            f"{usual} day(s) apart."
         )
-    return expected
+    return expected or cadence_of(usual)
 
 
 def _periods(days: np.ndarray, cadence: Cadence) -> tuple[np.ndarray, pd.DatetimeIndex]:

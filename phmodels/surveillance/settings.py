@@ -28,6 +28,11 @@ class Corruption(Section):
     )
 
 
+class PanelTraining(Training):
+    epochs: int = Field(default=6, ge=1, description="Passes over the origins, of 50 steps at most")
+    batch_size: int = Field(default=400, ge=1, description="Series per step, in whole origins")
+
+
 class SurveillanceSettings(Section):
     indicators: tuple[str, ...] = Field(
         default=(),
@@ -59,5 +64,5 @@ class SurveillanceSettings(Section):
     encoder: EncoderName = Field(default="gated", description="HealthNet's temporal encoder")
     network: HealthNetSettings = HealthNetSettings()
     corruption: Corruption = Corruption()
-    training: Training = Training(epochs=6, batch_size=400, learning_rate=2e-3)
+    training: PanelTraining = PanelTraining()
     panel: PanelColumns = PanelColumns()

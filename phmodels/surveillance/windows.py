@@ -116,7 +116,9 @@ class Cutter:
         size = torch.where(seasons.size.isnan(), own_size, seasons.size)
         now = time_of_year(self.panel.dates)[origins]
         steps = torch.arange(1 - self.window, self.horizon + 1) * self.panel.cadence.days / 365.25
-        season = torch.einsum("nmk,btk->bntm", seasons.profile, waves((now + error)[:, None] + steps))
+        season = torch.einsum(
+            "nmk,btk->bntm", seasons.profile, waves((now + error)[:, None] + steps)
+        )
         adjusted = to_scale(past / size[:, :, None], seasons.logged) - season[:, :, : self.window]
         level = adjusted.nanmean(2)
         level = torch.where(level.isnan(), seasons.usual, level)

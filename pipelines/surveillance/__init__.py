@@ -1,1 +1,1 @@
-"""The surveillance domain."""
+"""Surveillance: ILINet and any panel of locations and dates, forecast with intervals."""

@@ -71,7 +71,9 @@ def _by_indicator(reading: Reading, part: Part) -> Part:
     codes = location_codes(reading.db, rows, surely_states=True)
     dates = period_dates(reading, rows, part.file)
     # A week with no providers reads 0 throughout, and means that nothing was reported.
-    reported = {name: f"CASE WHEN {PROVIDERS} = 0 THEN NULL ELSE {name} END" for name in _INDICATORS}
+    reported = {
+        name: f"CASE WHEN {PROVIDERS} = 0 THEN NULL ELSE {name} END" for name in _INDICATORS
+    }
     reported[PROVIDERS] = PROVIDERS
     selects = [
         f"""SELECT location, {sql.text(name)} AS indicator, date, {value} AS value,

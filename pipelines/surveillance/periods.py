@@ -36,7 +36,9 @@ def period_dates(reading: Reading, rows: str, file: str) -> str:
     spelt = {
         "text": pa.array(texts, pa.string()),
         # A clock and its zone could move the day.
-        "period": pa.array([re.sub(r"[T ]\d\d?:.*", "", text or "") for text in texts], pa.string()),
+        "period": pa.array(
+            [re.sub(r"[T ]\d\d?:.*", "", text or "") for text in texts], pa.string()
+        ),
         "day": pa.array([day_of(text or "") for text in texts], pa.date32()),
     }
     db.register("spelt", pa.table(spelt))

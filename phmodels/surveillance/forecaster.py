@@ -1,0 +1,155 @@
+"""All candidates as one `Forecaster`, and the periods on which they are judged."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from data_contracts.errors import InputError
+from phmodels.forecasting.backtest import Fold, backtest
+from phmodels.surveillance.candidates import CANDIDATES, LAST_YEAR, NAIVE, TASK, methods_of
+from phmodels.surveillance.fitted import Fitted
+from phmodels.surveillance.panel import Panel
+from phmodels.surveillance.settings import SurveillanceSettings
+from phmodels.surveillance.windows import Cutter, Windows
+from phmodels.training import OnEpoch
+
+MIN_PERIODS = 10
+_AT_ONCE = 4000  # series in one pass through the network
+_LEAST_ORIGINS = 60
+_RECALIBRATIONS = 8
+
+
+def suited_to(panel: Panel, settings: SurveillanceSettings) -> SurveillanceSettings:
+    """With the indicators named, and no longer a horizon or window than the history supports."""
+    periods = len(panel.dates)
+    if periods < MIN_PERIODS:
+        raise InputError(
+            f"Training needs at least {MIN_PERIODS} {panel.cadence.unit}s; the table has {periods}."
+        )
+    changes = {
+        "indicators": tuple(panel.indicators),
+        "horizon": min(settings.horizon, periods // 4),
+        "window": min(settings.window, periods),
+    }
+    return settings.model_copy(update=changes)
+
+
+@dataclass
+class PanelForecaster:
+    panel: Panel
+    adjacency: Tensor
+    settings: SurveillanceSettings
+    candidates: Sequence[str] = tuple(CANDIDATES)
+    on_fit: Callable[[pd.Timestamp], OnEpoch | None] = lambda until: None
+    fitted: Fitted = field(init=False)
+
+    def fit(self, until: pd.Timestamp) -> None:
+        methods, periods = methods_of(self.candidates), int((self.panel.dates <= until).sum())
+        self.fitted = Fitted.fit(
+            methods, self.panel, periods, self.adjacency, self.settings, self.on_fit(until)
+        )
+
+    def forecast(self, origins: Sequence[pd.Timestamp]) -> pd.DataFrame:
+        cutter = self.fitted.cutter(self.panel, np.arange(len(self.panel.locations)))
+        positions = torch.tensor(self.panel.dates.get_indexer(pd.DatetimeIndex(origins)))
+        chunks = positions.split(max(1, _AT_ONCE // cutter.seasons.size.numel()))
+        return pd.concat([rows for chunk in chunks for rows in self._from(cutter, chunk)])
+
+    def split(self) -> tuple[int, int]:
+        """The first period of the validation part, and of the test part."""
+        periods, settings = len(self.panel.dates), self.settings
+        test = int(periods * (1 - settings.test_share))
+        return min(
+            round(periods * (1 - settings.test_share - settings.validation_share)), test - 1
+        ), test
+
+    def backtest(self, refit: bool = True) -> pd.DataFrame:
+        """Fit on the oldest periods and forecast the validation part; then fit again for the test.
+
+        Without `refit`, the first fit serves both.
+        """
+        dates, (validation, test) = self.panel.dates, self.split()
+        parts = dict.fromkeys(dates[validation:test], "validation")
+        parts |= dict.fromkeys(dates[test:], "test")
+        # The second fit must precede the first origin from which a test period is forecast.
+        second = max(validation, test - self.settings.horizon)
+        folds = self._folds(range(validation - 1, second), True)
+        folds += self._folds(range(second, len(dates) - 1), refit)
+        rows = backtest(TASK, self, self.panel.rows(self.scored), parts, folds)
+        lead = rows.loc[rows["indicator"] == self.panel.indicators[0], "part"]
+        if lacking := set(parts.values()) - set(lead.unique()):
+            span = [date for date, part in parts.items() if part == max(lacking)]
+            raise InputError(
+                f"{self.panel.indicators[0]} has no value to score from {span[0]:%Y-%m-%d} to "
+                f"{span[-1]:%Y-%m-%d}, or none before. Put another first in surveillance.indicators."
+            )
+        return rows
+
+    @property
+    def scored(self) -> np.ndarray:
+        """The locations that the backtest keeps: all, or an even sample of a large panel."""
+        counted = np.flatnonzero(self.panel.counted)
+        origins = min(_LEAST_ORIGINS, len(self.panel.dates))
+        each = len(self.panel.indicators) * self.settings.horizon * origins
+        return counted[:: math.ceil(len(counted) * each / self.settings.most_scored)]
+
+    def _folds(self, origins: range, refit: bool) -> list[Fold]:
+        settings = self.settings
+        periods = len(self.panel.dates) * (settings.validation_share + settings.test_share)
+        rows = len(self.scored) * len(self.panel.indicators) * settings.horizon * periods
+        thinned = np.array(origins[:: math.ceil(rows / settings.most_scored)], int)
+        groups = filter(len, np.array_split(thinned, _RECALIBRATIONS))
+        return [
+            Fold(list(self.panel.dates[group]), refit and not at) for at, group in enumerate(groups)
+        ]
+
+    def _from(self, cutter: Cutter, origins: Tensor) -> list[pd.DataFrame]:
+        windows = cutter.at(origins)
+        made = {
+            method: method_forecast(self.fitted, method, cutter, origins, windows, self.adjacency)
+            for method in methods_of(self.candidates)
+        }
+        kept = ~cutter.last_value(origins).isnan()
+        kept &= torch.tensor(np.isin(range(kept.shape[1]), self.scored))[:, None, None]
+        keys, at = forecast_keys(self.panel, origins, kept, self.settings.horizon)
+        frames = []
+        for name in self.candidates:
+            point = torch.stack([made[method] for method in CANDIDATES[name].methods]).mean(0)
+            spread = self.fitted.spread(point, windows)
+            columns = {
+                "forecast": point[at].double().numpy(),
+                "spread": spread[at].double().numpy(),
+            }
+            frames.append(keys.assign(candidate=name, **columns))
+        return frames
+
+
+def method_forecast(
+    fitted: Fitted, method: str, cutter: Cutter, origins: Tensor, windows: Windows, graph: Tensor
+) -> Tensor:
+    """[B, N, M, H], in the data's units."""
+    if method == NAIVE:
+        return cutter.last_value(origins).expand_as(windows.season_ahead)
+    if method == LAST_YEAR:
+        return cutter.last_year(origins)
+    return fitted.forecast(method, windows, graph)
+
+
+def forecast_keys(
+    panel: Panel, origins: Tensor, kept: Tensor, horizon: int
+) -> tuple[pd.DataFrame, tuple[Tensor, ...]]:
+    """A row for each horizon of the `kept` [B, N, M, 1] series, and the index of its forecast."""
+    at = kept.expand(-1, -1, -1, horizon).nonzero(as_tuple=True)
+    origin, location, indicator, step = (index.numpy() for index in at)
+    keys = {
+        "location": panel.locations[location],
+        "indicator": panel.indicators[indicator],
+        "date": panel.calendar[origins.numpy()[origin] + step + 1],
+        "horizon": step + 1,
+    }
+    return pd.DataFrame(keys), at
