@@ -32,7 +32,7 @@ def suited_to(panel: Panel, settings: SurveillanceSettings) -> SurveillanceSetti
             f"Training needs at least {MIN_PERIODS} {panel.cadence.unit}s; the table has {periods}."
         )
     changes = {
-        "indicators": tuple(panel.indicators),
+        "indicators": list(panel.indicators),
         "horizon": min(settings.horizon, periods // 4),
         "window": min(settings.window, periods),
     }
@@ -86,7 +86,7 @@ class PanelForecaster:
             span = [date for date, part in parts.items() if part == max(lacking)]
             raise InputError(
                 f"{self.panel.indicators[0]} has no value to score from {span[0]:%Y-%m-%d} to "
-                f"{span[-1]:%Y-%m-%d}, or none before. Put another first in surveillance.indicators."
+                f"{span[-1]:%Y-%m-%d}, or none before. Set surveillance.indicators."
             )
         return rows
 

@@ -14,8 +14,8 @@ EncoderName = Literal["gated", "lstm", "gru", "transformer", "cnn", "tcn", "cnn-
 class PanelColumns(Section):
     location: str = Field(default="", description="Heading of the locations, if not a usual one")
     date: str = Field(default="", description="Heading of the dates, if not a usual one")
-    indicators: tuple[str, ...] = Field(
-        default=(), description="Headings of the columns to load; none means those of numbers"
+    indicators: list[str] = Field(
+        default=[], description="Headings of the columns to load; none means those of numbers"
     )
 
 
@@ -34,8 +34,8 @@ class PanelTraining(Training):
 
 
 class SurveillanceSettings(Section):
-    indicators: tuple[str, ...] = Field(
-        default=(),
+    indicators: list[str] = Field(
+        default=[],
         description="What to forecast; the first decides the champion. None means all but "
         "ILINet's counts of patients and providers",
     )
@@ -58,7 +58,7 @@ class SurveillanceSettings(Section):
     most_scored: int = Field(
         default=350_000,
         ge=1000,
-        description="Backtest forecasts for each method; past it, locations and origins are thinned",
+        description="Backtest forecasts per method; past it, locations and origins are thinned",
     )
     trees: int = Field(default=100, ge=1, description="Rounds of gradient boosting")
     encoder: EncoderName = Field(default="gated", description="HealthNet's temporal encoder")

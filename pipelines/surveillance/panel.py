@@ -14,15 +14,16 @@ from pipelines.storage import sql
 
 # The finest unit comes first: a table of counties also has a column of states.
 HEADINGS = {
-    "location": (
-        "location location_id geo_value geo_id fips county_fips facility hospital site district "
-        "county city area jurisdiction state province region country entity place location_name"
-    ).split(),
+    "location": [
+        *("location", "location_id", "geo_value", "geo_id", "fips", "county_fips", "facility"),
+        *("hospital", "site", "district", "county", "city", "area", "jurisdiction", "state"),
+        *("province", "region", "country", "entity", "place", "location_name"),
+    ],
     "place_name": ["location_name", "state_name"],
-    "date": (
-        "date week_end week_ending week_end_date week_ending_date target_end_date week_start "
-        "time_value period time ds"
-    ).split(),
+    "date": [
+        *("date", "week_end", "week_ending", "week_end_date", "week_ending_date"),
+        *("target_end_date", "week_start", "time_value", "period", "time", "ds"),
+    ],
     "week": ["week", "mmwr_week", "epiweek"],
     "month": ["month"],
     "year": ["year", "mmwr_year"],
@@ -81,18 +82,19 @@ def _by_indicator(reading: Reading, part: Part, layout: Layout) -> Part:
         )
     columns = {name: sql.name(OTHER + name) for name in _indicators(reading, part, is_long)}
     headings = ", ".join(sql.text(plain(text)) for text in layout.spellings("location"))
+    any_value = f"coalesce({', '.join(columns.values())})"
     # Neither a header that comes again nor a lone note is a row.
     rows = f"""
         SELECT * EXCLUDE (location, date), location AS place, {_PERIOD} AS period {part.query}
         WHERE regexp_replace(lower(coalesce(place, '')), '[\\W_]', '', 'g') NOT IN ({headings})
-          AND (place || period IS NOT NULL OR coalesce({", ".join(columns.values())}) IS NOT NULL)"""
+          AND (place || period IS NOT NULL OR {any_value} IS NOT NULL)"""
     codes, dates = location_codes(reading.db, rows), period_dates(reading, rows, part.file)
     spelt = r"nullif(trim(regexp_replace(lower(indicator), '[^\pL\pN]+', '_', 'g'), '_'), '')"
     query = " UNION ALL ".join(
         f"""SELECT location, {spelt if is_long else sql.text(name)} AS indicator, date,
-                   {column} AS value, _row, coalesce(_cell, CASE WHEN date IS NULL THEN period END)
-                   AS _cell, coalesce(_problem, CASE WHEN date IS NULL THEN {sql.text(_UNDATED)} END)
-                   AS _problem
+                   {column} AS value, _row,
+                   coalesce(_cell, if(date IS NULL, period, NULL)) AS _cell,
+                   coalesce(_problem, if(date IS NULL, {sql.text(_UNDATED)}, NULL)) AS _problem
             FROM ({rows}) LEFT JOIN {codes} USING (place) LEFT JOIN {dates} USING (period)"""
         for name, column in columns.items()
     )

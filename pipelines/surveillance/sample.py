@@ -8,7 +8,7 @@ from epiweeks import Week
 
 from data_contracts.places import PLACES
 
-_STATES = "AL AR FL GA IL IN KY LA MO MS NC OH SC TN TX VA".split()
+_STATES = ["AL", "AR", "FL", "GA", "KY", "LA", "MO", "MS", "NC", "SC", "TN", "TX"]
 _TITLE = "PERCENTAGE OF VISITS FOR INFLUENZA-LIKE-ILLNESS REPORTED BY SENTINEL PROVIDERS"
 
 

@@ -76,7 +76,7 @@ def contest(step: Step) -> Contest:
         scores=board,
         losses=board["validation_rmse"].to_dict(),
         naive=NAIVE,
-        settings=json.loads(settings.model_dump_json()),
+        settings=settings.model_dump(),
         fit=lambda names: SurveillanceModel.fit(replace(forecaster, candidates=names), edges, rows),
         rerun=rerun,
         about=partial(_about, forecaster, board),
