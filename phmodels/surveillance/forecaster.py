@@ -81,14 +81,17 @@ class PanelForecaster:
         folds = self._folds(range(validation - 1, second), True)
         folds += self._folds(range(second, len(dates) - 1), refit)
         rows = backtest(TASK, self, self.panel.rows(self.scored), parts, folds)
-        lead = rows.loc[rows["indicator"] == self.panel.indicators[0], "part"]
-        if lacking := set(parts.values()) - set(lead.unique()):
+        if lacking := set(parts.values()) - set(self.leading(rows)["part"].unique()):
             span = [date for date, part in parts.items() if part == max(lacking)]
             raise InputError(
                 f"{self.panel.indicators[0]} has no value to score from {span[0]:%Y-%m-%d} to "
                 f"{span[-1]:%Y-%m-%d}, or none before. Set surveillance.indicators."
             )
         return rows
+
+    def leading(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The rows of the indicator that decides: errors in different units cannot be pooled."""
+        return rows[rows["indicator"] == self.panel.indicators[0]]
 
     @property
     def scored(self) -> np.ndarray:

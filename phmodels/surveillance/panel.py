@@ -81,7 +81,7 @@ class Panel:
     def adjacency(self, edges: pd.DataFrame) -> Tensor:
         """Normalised and sparse. An edge given both ways has the larger of its weights."""
         ends = np.sort([self.locations.get_indexer(edges[end]) for end in edges.columns[:2]], 0)
-        kept = (ends[0] >= 0) & (ends[0] != ends[1])
+        kept = (ends[0] >= 0) & (ends[0] != ends[1]) & (edges["weight"].to_numpy() > 0)
         weights = edges["weight"][kept].groupby([*ends[:, kept]]).max()
         pairs = torch.tensor(weights.index.tolist(), dtype=torch.long).reshape(-1, 2)
         return from_edges(pairs, len(self.locations), torch.tensor(weights.to_numpy(float)))

@@ -17,7 +17,7 @@ from pipelines.reports.state_map import state_map
 from pipelines.step import Result, Step
 from pipelines.surveillance import charts
 from pipelines.surveillance.domain import MODEL, REPORT, SURVEILLANCE
-from pipelines.surveillance.training import leading, prepared
+from pipelines.surveillance.training import prepared
 
 _DRAWN, _LISTED = 12, 200
 
@@ -30,7 +30,7 @@ def write_report(step: Step) -> Result:
     served = served or [forecasts["indicator"].iloc[0]]  # a champion kept from other settings
     own = forecasts[(forecasts["indicator"] == served[0])]
     states = own[own["location"].isin(panel.locations[panel.counted])]
-    facts = forecast_facts(step, TASK, MODEL, leading(forecaster, backtest), states, served[0])
+    facts = forecast_facts(step, TASK, MODEL, forecaster.leading(backtest), states, served[0])
     facts["parts"] = {part: [day[:10] for day in ends] for part, ends in facts["parts"].items()}
     names = PLACES | {"NYC": "New York City"} if are_states(panel.locations) else {}
     observed = step.tables.read(OBSERVATIONS)

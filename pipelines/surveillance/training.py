@@ -28,13 +28,8 @@ def prepared(step: Step, settings: SurveillanceSettings) -> tuple[PanelForecaste
     """The dataset's panel, ready to fit, and the edges of its graph."""
     rows, edges = step.tables.read(OBSERVATIONS), step.tables.read(EDGES)
     panel = Panel.of(rows, chosen_indicators(rows, settings.indicators))
-    edges = default_edges(panel.locations) if edges.empty else edges[edges["weight"] > 0]
+    edges = default_edges(panel.locations) if edges.empty else edges
     return PanelForecaster(panel, panel.adjacency(edges), suited_to(panel, settings)), edges
-
-
-def leading(forecaster: PanelForecaster, backtest: pd.DataFrame) -> pd.DataFrame:
-    """The rows of the indicator that decides: errors in different units cannot be pooled."""
-    return backtest[backtest["indicator"] == forecaster.panel.indicators[0]]
 
 
 def run_backtest(step: Step) -> Result:
@@ -49,7 +44,7 @@ def run_backtest(step: Step) -> Result:
     experiment = qualified(MODEL.name, step.dataset)
     with step.registry.run(experiment, "backtest", forecaster.settings.model_dump()) as run:
         rows = replace(forecaster, on_fit=partial(_announce, run)).backtest()
-        result = backtest_result(step, TASK, experiment, run, leading(forecaster, rows))
+        result = backtest_result(step, TASK, experiment, run, forecaster.leading(rows))
     step.tables.replace(BACKTEST, rows)
     result.summary = f"{forecaster.panel.indicators[0]}: {result.summary}"
     return result
@@ -59,7 +54,7 @@ def contest(step: Step) -> Contest:
     """The model is fitted with the settings that were backtested, whatever this run's are."""
     settings = SurveillanceSettings.model_validate(step.last(BACKTEST).settings)
     (forecaster, edges), rows = prepared(step, settings), step.tables.read(BACKTEST)
-    board, panel = leaderboard(TASK, leading(forecaster, rows)), forecaster.panel
+    board, panel = leaderboard(TASK, forecaster.leading(rows)), forecaster.panel
 
     def rerun(candidate: str, theirs: dict[str, Any]) -> float:
         task = {"indicators", "horizon", "validation_share", "test_share", "most_scored"}
@@ -68,7 +63,7 @@ def contest(step: Step) -> Contest:
             theirs | settings.model_dump(include=task) | here
         )
         again = replace(forecaster, settings=suited_to(panel, rival), candidates=[candidate])
-        return float(validation_loss(TASK, leading(again, again.backtest()))[candidate])
+        return float(validation_loss(TASK, again.leading(again.backtest()))[candidate])
 
     periods = max(forecaster.settings.window, panel.cadence.per_year)
     return Contest(
