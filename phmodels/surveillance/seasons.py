@@ -11,7 +11,7 @@ from torch import Tensor
 
 from phmodels.surveillance.panel import Panel
 
-_OFFSET = 0.1  # of a series' size: keeps the logarithm of a zero from being an outlier
+_OFFSET = 0.03  # of a series' size: keeps the logarithm of a zero from being an outlier
 _HARMONICS = 6
 _OWN_SHARE = 0.5  # of a profile; the rest is the shape that all locations share
 _MOST_SHIFT = 4 / 52
@@ -63,7 +63,7 @@ class Seasons:
     def fit(cls, panel: Panel, periods: int) -> Self:
         values, year = panel.values[:, :periods], panel.cadence.per_year
         logged = ~(values < 0).any(1).any(0)
-        least = torch.tensor([5 * _resolution(own) for own in values.unbind(-1)])
+        least = torch.tensor([_resolution(own) for own in values.unbind(-1)]) / (2 * _OFFSET)
         size = values.abs().nanmean(1) + least
         z = to_scale(values / size[:, None], logged)
         phase = time_of_year(panel.dates[:periods])
