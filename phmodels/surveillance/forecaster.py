@@ -34,7 +34,7 @@ def suited_to(panel: Panel, settings: SurveillanceSettings) -> SurveillanceSetti
     changes = {
         "indicators": list(panel.indicators),
         "horizon": min(settings.horizon, periods // 4),
-        "window": min(settings.window, periods),
+        "window": min(settings.window, max(3, periods // 4)),
     }
     return settings.model_copy(update=changes)
 

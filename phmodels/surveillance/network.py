@@ -44,13 +44,12 @@ class Network(nn.Module):
             return gated_encoder(width, layers) if gated else Swapped(settings, width, layers)
 
         self.regression = copy.deepcopy(regression)
-        self.healthnet = HealthNet(indicators, horizon, settings.network, 2, 2, encoder)
+        self.healthnet = HealthNet(indicators, horizon, settings.network, 2, encoder=encoder)
 
     def forward(self, windows: Windows, adjacency: Tensor) -> tuple[Tensor, Output]:
         covariates = torch.stack([windows.season, windows.departures.isnan().float()], -1)
-        output = self.healthnet(
-            windows.departures, adjacency, covariates, windows.phase[:, None, None]
-        )
+        # It is not told the date: with a few seasons to learn from, it would learn them by heart.
+        output = self.healthnet(windows.departures, adjacency, covariates)
         return self.regression(output.adjusted.values.mT, windows) + output.forecast, output
 
 

@@ -7,9 +7,9 @@ from phmodels.healthnet.acam import carried_forward
 from phmodels.surveillance.seasons import slope
 from phmodels.surveillance.windows import Lesson, Windows
 
-_SPANS = (1, 2, 4, 8, 13, 52)
-_LEVEL, _SHARED = 20, 3
-_RIDGE, _ROUNDS = 0.05, 3
+_SPANS = (1, 2, 4, 8, 13, 20)
+_LEVEL, _SHARED = 52, 3
+_RIDGE, _ROUNDS = 0.015, 3
 FEATURES = len(_SPANS) + _SHARED + 2
 
 
@@ -101,7 +101,7 @@ def working_errors(lesson: Lesson, output: Tensor) -> tuple[Tensor, Tensor]:
 
 def _unrest(windows: Windows) -> Tensor:
     departures = filled(windows)
-    ragged = departures[..., -_LEVEL:].diff(dim=-1).abs().mean(-1)
+    ragged = departures[..., -_SPANS[-1] :].diff(dim=-1).abs().mean(-1)
     features = torch.stack([torch.ones_like(ragged), ragged, departures[..., -1].abs()], -1)
     return _through_the_year(features, windows)
 

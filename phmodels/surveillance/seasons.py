@@ -14,7 +14,7 @@ from phmodels.surveillance.panel import Panel
 _OFFSET = 0.03  # of a series' size: keeps the logarithm of a zero from being an outlier
 _HARMONICS = 6
 _OWN_SHARE = 0.5  # of a profile; the rest is the shape that all locations share
-_MOST_SHIFT = 4 / 52
+_MOST_SHIFT = 6 / 52
 
 
 def to_scale(relative: Tensor, logged: Tensor) -> Tensor:
@@ -32,7 +32,7 @@ def slope(z: Tensor, logged: Tensor) -> Tensor:
 
 
 def time_of_year(dates: pd.DatetimeIndex) -> Tensor:
-    return torch.tensor((dates.dayofyear.to_numpy() - 1) / 365.25, dtype=torch.float32)
+    return torch.tensor((dates.day_of_year.to_numpy() - 1) / 365.25, dtype=torch.float32)
 
 
 def waves(phase: Tensor, harmonics: int = _HARMONICS) -> Tensor:
@@ -116,11 +116,14 @@ def _profiles(swing: Tensor, basis: Tensor) -> Tensor:
 
 
 def _timing(swing: Tensor, phase: Tensor, year: int) -> Tensor:
-    """How far each whole year's peak lies from their average, as a standard deviation."""
+    """How far each whole year's peak lies from their average, as a standard deviation.
+
+    It is widened by half, since a few years seldom show how late a season can be.
+    """
     years = len(phase) // year
     if years < 3:
         return torch.tensor(_MOST_SHIFT * (year > 12))
     heights, times = (x[-years * year :].reshape(years, year) for x in (swing, phase))
     peaks = waves(times[range(years), heights.nan_to_num().argmax(1)], 1)
     circular = (-2 * peaks.mean(0).norm().clamp(max=1).log()).sqrt() / (2 * math.pi)
-    return circular.clamp(max=_MOST_SHIFT)
+    return (1.5 * circular).clamp(max=_MOST_SHIFT)

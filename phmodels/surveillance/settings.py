@@ -28,6 +28,10 @@ class Corruption(Section):
     )
 
 
+class PanelNetwork(HealthNetSettings):
+    weight_penalty: float = Field(default=0.02, ge=0, description="λ₁, λ₂ and λ₃ of equation 22")
+
+
 class PanelTraining(Training):
     epochs: int = Field(default=6, ge=1, description="Passes over the origins, of 50 steps at most")
     batch_size: int = Field(default=400, ge=1, description="Series per step, in whole origins")
@@ -43,9 +47,11 @@ class SurveillanceSettings(Section):
         default=MAX_HORIZON,
         ge=1,
         le=MAX_HORIZON,
-        description="Periods ahead; at most a quarter of the history is used",
+        description="Periods ahead; at most a quarter of the history",
     )
-    window: int = Field(default=52, ge=2, le=208, description="Periods that a forecast reads")
+    window: int = Field(
+        default=52, ge=2, le=208, description="Periods read; at most a quarter of the history"
+    )
     stopped_after: int = Field(
         default=3, ge=1, description="Silent periods after which a series is flagged as stopped"
     )
@@ -60,9 +66,9 @@ class SurveillanceSettings(Section):
         ge=1000,
         description="Backtest forecasts per method; past it, locations and origins are thinned",
     )
-    trees: int = Field(default=100, ge=1, description="Rounds of gradient boosting")
+    trees: int = Field(default=60, ge=1, description="Rounds of gradient boosting")
     encoder: EncoderName = Field(default="gated", description="HealthNet's temporal encoder")
-    network: HealthNetSettings = HealthNetSettings()
+    network: PanelNetwork = PanelNetwork()
     corruption: Corruption = Corruption()
     training: PanelTraining = PanelTraining()
     panel: PanelColumns = PanelColumns()

@@ -1,6 +1,5 @@
 """ILINet: outpatient visits for influenza-like illness, as downloaded from CDC's FluView."""
 
-from collections.abc import Iterator
 from datetime import timedelta
 
 from data_contracts.contract import Column, Contract
@@ -50,15 +49,14 @@ _PROBLEM = f"""CASE
     WHEN {ILI_VISITS} > {PATIENTS} THEN 'ILITOTAL is above TOTAL PATIENTS' END"""
 
 
-def read(reading: Reading) -> Iterator[Part]:
+def read(reading: Reading) -> list[Part]:
     """FluView's zip also holds laboratory files, which are passed over."""
     from pipelines.ingest.tabular import SUFFIXES, read_table
 
-    files = [f for f in find_files(reading.path, SUFFIXES) if "nrevss" not in f.unpacked.name]
-    if not files:
+    files = (f for f in find_files(reading.path, SUFFIXES) if "nrevss" not in f.unpacked.name)
+    if not (parts := [_by_indicator(reading, read_table(reading, f, LAYOUT)) for f in files]):
         raise InputError("These are FluView's laboratory files. Download ILINet.csv as well.")
-    for file in files:
-        yield _by_indicator(reading, read_table(reading, file, LAYOUT))
+    return parts
 
 
 def _by_indicator(reading: Reading, part: Part) -> Part:

@@ -1,4 +1,4 @@
-"""`phflow study surveillance`: the baselines, each block's ablation, encoders, and damaged input."""
+"""`phflow study surveillance`: the baselines, damaged inputs, ablations and encoders."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -136,7 +136,9 @@ def _extra_error(rows: pd.DataFrame) -> pd.DataFrame:
     shown = rows[rows["horizon"].isin(_HORIZONS)].astype({"horizon": str})
     both = pd.concat([shown, pooled.reset_index().assign(horizon="all")])
     means = both.groupby(["damage", "horizon", "method"], sort=False)[["intact", "damaged"]].mean()
-    table = means.drop("none").join(means.loc["none", "intact"].rename("undamaged"))
+    table = means.drop("none", level=0).join(
+        means["intact"].xs("none", level=0).rename("undamaged")
+    )
     table = table.reorder_levels(means.index.names).sort_index(level=0, sort_remaining=False)
     return table[["undamaged", "damaged"]].assign(
         extra=table["damaged"] - table["undamaged"],
