@@ -92,7 +92,7 @@ class Plausibility(nn.Module):
         bounded = surprise.clamp(-3, 3)
         ragged, _ = _history(bounded.abs(), trust, surprise.new_tensor(0.1))
         shared = _elsewhere(bounded, trust) * surprise.sign()
-        limit = torch.where(surprise > 0, *self.limits)
+        limit = torch.where(surprise > 0, self.limits[0], self.limits[1])
         limit = limit + self.allowances[0] * ragged + self.allowances[1] * shared
         return (self.log_sharpness.exp() * (limit - surprise.abs())).sigmoid()
 

@@ -56,7 +56,7 @@ class PanelForecaster:
 
     def forecast(self, origins: Sequence[pd.Timestamp]) -> pd.DataFrame:
         cutter = self.fitted.cutter(self.panel, np.arange(len(self.panel.locations)))
-        positions = torch.tensor(self.panel.dates.get_indexer(pd.DatetimeIndex(origins)))
+        positions = torch.tensor(self.panel.dates.get_indexer(pd.DatetimeIndex([*origins])))
         chunks = positions.split(max(1, _AT_ONCE // cutter.seasons.size.numel()))
         return pd.concat([rows for chunk in chunks for rows in self._from(cutter, chunk)])
 

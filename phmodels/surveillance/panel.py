@@ -14,7 +14,7 @@ from data_contracts.borders import BORDERS
 from data_contracts.cadence import Cadence, cadence_of
 from data_contracts.errors import InputError
 from data_contracts.places import NATION, PLACES
-from data_contracts.surveillance import ILI_DENOMINATORS, ILI_VISITS, MAX_HORIZON
+from data_contracts.surveillance import EDGES, ILI_DENOMINATORS, ILI_VISITS, MAX_HORIZON
 from phmodels.healthnet.graph import from_edges
 
 MOST_SERIES, MOST_CELLS = 20_000, 20_000_000
@@ -42,7 +42,7 @@ class Panel:
                 f"Too little history: no row has a value of {' or '.join(indicators)}."
             )
         where, locations = pd.factorize(rows["location"], sort=True)
-        which = pd.Index(indicators).get_indexer(rows["indicator"])
+        which = pd.Index(indicators).get_indexer(pd.Index(rows["indicator"]))
         days = rows["date"].to_numpy().astype("datetime64[D]")
         cadence = _cadence(where * len(indicators) + which, days, cadence)
         when, calendar = _periods(days, cadence)
@@ -80,7 +80,8 @@ class Panel:
 
     def adjacency(self, edges: pd.DataFrame) -> Tensor:
         """Normalised and sparse. An edge given both ways has the larger of its weights."""
-        ends = np.sort([self.locations.get_indexer(edges[end]) for end in edges.columns[:2]], 0)
+        names = (pd.Index(edges[end]) for end in EDGES.key)
+        ends = np.sort([self.locations.get_indexer(own) for own in names], 0)
         kept = (ends[0] >= 0) & (ends[0] != ends[1]) & (edges["weight"].to_numpy() > 0)
         weights = edges["weight"][kept].groupby([*ends[:, kept]]).max()
         pairs = torch.tensor(weights.index.tolist(), dtype=torch.long).reshape(-1, 2)
@@ -121,7 +122,7 @@ def _cadence(series: np.ndarray, days: np.ndarray, expected: Cadence | None) -> 
         if not expected:
             raise InputError("Too little history: no series has more than one value.")
         return expected
-    usual = np.bincount(gaps).argmax()
+    usual = int(np.bincount(gaps).argmax())
     if expected and (usual < 0.85 * expected.days or gaps.min() > 1.15 * expected.days):
         raise InputError(
             f"This model needs a value for each {expected.unit}, but the dates are mostly "

@@ -95,12 +95,14 @@ def _resolution(values: Tensor) -> float:
 
 
 def _moving_mean(z: Tensor, span: int) -> Tensor:
-    """Centred, and held level where a series' ends would leave only part of a year to average."""
-    series = pd.DataFrame(z.transpose(0, 1).flatten(1).numpy())
+    """Centred. At a series' ends, where only part of a year is left, it follows the mean slope."""
+    rise = (z[:, span:] - z[:, :-span]).nanmean(1, True).nan_to_num() / span
+    line = rise * torch.arange(z.shape[1])[:, None]
+    series = pd.DataFrame((z - line).transpose(0, 1).flatten(1).numpy())
     mean = series.rolling(span, center=True, min_periods=math.ceil(0.75 * span)).mean()
     mean.iloc[: span // 2] = mean.iloc[len(mean) - (span - 1) // 2 :] = np.nan
     filled = torch.tensor(mean.ffill().bfill().fillna(series.mean()).to_numpy("float32"))
-    return filled.unflatten(1, z.shape[::2]).transpose(0, 1)
+    return line + filled.unflatten(1, z.shape[::2]).transpose(0, 1)
 
 
 def _profiles(swing: Tensor, basis: Tensor) -> Tensor:

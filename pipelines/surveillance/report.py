@@ -73,7 +73,8 @@ def _indicator(
     shown = sorted({1, min(4, horizon), horizon})
     table = ahead[ahead["horizon"].isin(shown)].groupby("location")
     newest, middling = past.ffill().iloc[-1], sizes[np.isfinite(sizes)].median()
-    first = ahead[(ahead["horizon"] == 1) & ~ahead["stopped"]].set_index("location")["forecast"]
+    first = ahead[(ahead["horizon"] == 1) & ~ahead["stopped"]]
+    mapped = dict(zip(first["location"], first["forecast"], strict=True))
     recent = past.iloc[-max(int(1.5 * panel.cadence.per_year), 3 * horizon) :]
     titles = {code: names.get(code, code) for code in order[:_LISTED]}
     return {
@@ -83,7 +84,7 @@ def _indicator(
         "count": len(order),
         "drawn": min(_DRAWN, len(order)),
         "chart": charts.by_location(recent, ahead, dict(list(titles.items())[:_DRAWN])),
-        "map": state_map(first.to_dict(), name) if names and len(order) > 1 else None,
+        "map": state_map(mapped, name) if names and len(order) > 1 else None,
         "rows": [
             {
                 "name": title,

@@ -135,11 +135,12 @@ def _extra_error(rows: pd.DataFrame) -> pd.DataFrame:
     pooled = pd.concat([_pooled(rows, by, score) for score in ("intact", "damaged")], axis=1)
     shown = rows[rows["horizon"].isin(_HORIZONS)].astype({"horizon": str})
     both = pd.concat([shown, pooled.reset_index().assign(horizon="all")])
-    means = both.groupby(["damage", "horizon", "method"], sort=False)[["intact", "damaged"]].mean()
+    keys = ["damage", "horizon", "method"]
+    means = both.groupby(keys, sort=False)[["intact", "damaged"]].mean()
     table = means.drop("none", level=0).join(
         means["intact"].xs("none", level=0).rename("undamaged")
     )
-    table = table.reorder_levels(means.index.names).sort_index(level=0, sort_remaining=False)
+    table = table.reorder_levels(keys).sort_index(level=0, sort_remaining=False)
     return table[["undamaged", "damaged"]].assign(
         extra=table["damaged"] - table["undamaged"],
         extra_as_trained=table["damaged"] - table["intact"],

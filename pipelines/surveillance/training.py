@@ -34,13 +34,10 @@ def prepared(step: Step, settings: SurveillanceSettings) -> tuple[PanelForecaste
 
 def run_backtest(step: Step) -> Result:
     forecaster, _ = prepared(step, step.settings.surveillance)
-    named = step.tables.read(EDGES)[list(EDGES.key)].stack().drop_duplicates()
-    if len(strangers := named[~named.isin(forecaster.panel.locations)]):
-        log.warning(
-            "The edge list names %d location(s) that have no values, such as %r.",
-            len(strangers),
-            strangers.iloc[0],
-        )
+    named = set(step.tables.read(EDGES)[list(EDGES.key)].to_numpy().ravel())
+    if strangers := named.difference(forecaster.panel.locations):
+        message = "The edge list names %d location(s) that have no values, such as %r."
+        log.warning(message, len(strangers), min(strangers))
     experiment = qualified(MODEL.name, step.dataset)
     with step.registry.run(experiment, "backtest", forecaster.settings.model_dump()) as run:
         rows = replace(forecaster, on_fit=partial(_announce, run)).backtest()
