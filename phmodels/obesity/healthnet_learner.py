@@ -1,4 +1,7 @@
-"""HealthNet on the survey: states are the nodes, and the nine questions the indicators."""
+"""HealthNet on the survey: states are the nodes, and the nine questions the indicators.
+
+Each indicator is given as its departure from the pooled model, which is what is left to learn.
+"""
 
 from typing import Self
 

@@ -1,5 +1,7 @@
 """The selective state-space encoder."""
 
+import logging
+
 from torch import Tensor, nn
 
 from phmodels.sequence.encoder import Size, Stepwise
@@ -11,6 +13,8 @@ class Mamba(Stepwise):
     def __init__(self, size: Size) -> None:
         from transformers import MambaConfig, MambaModel  # slow to import, and only needed here
 
+        # It would advise installing CUDA kernels, which a network this small does not need.
+        logging.getLogger("transformers.integrations.hub_kernels").setLevel(logging.ERROR)
         super().__init__(size)
         self.embed = nn.Linear(size.features, size.width)
         config = MambaConfig(

@@ -33,7 +33,7 @@ SIZES = [
         f"width {width}, {heads} heads",
         changes={"width": width, "heads": heads, "feed_forward": 2 * width},
     )
-    for width, heads in ((32, 2), (32, 4), (32, 8), (16, 2), (64, 2), (128, 2))
+    for width, heads in ((32, 2), (32, 4), (32, 8), (16, 8), (64, 8), (128, 8), (256, 8))
 ]
 PAPERS_SIZE = {"width": 128, "layers": 2, "heads": 8, "feed_forward": 256, "dropout": 0.1}
 

@@ -27,6 +27,7 @@ _SIDE_BY_SIDE = {
     "The paper's preset, a model per state": ("preset", "published"),
     "The preset, scored on its own cleaned values": ("preset", "cleaned"),
     "Leaking: the preset": ("preset, leaking", "published"),
+    "Leaking: the preset, scored on its own cleaned values": ("preset, leaking", "cleaned"),
     "Leaking: JTH + STA on the paper's features": ("direct, leaking", PAPER),
     "Leaking: a linear fit": ("direct, leaking", "linear"),
 }
