@@ -44,6 +44,8 @@ class Contract:
     """A column that says when a row was last revised: of two rows with one key, the later wins."""
     person: str = ""
     """The column that says which patient or subject a row is about, for erasing one."""
+    bulk: str = ""
+    """A column of large values, which the rest of their row identifies."""
     max_bad_share: float = 0.01
     """A load with a larger share of bad rows fails. Up to it, they are quarantined."""
 

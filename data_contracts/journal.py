@@ -54,4 +54,29 @@ STEPS = Contract(
     ),
 )
 
-JOURNAL = (LOADS, QUARANTINE, STEPS)
+PROMOTIONS = Contract(
+    name="promotions",
+    description="Every move of a model's champion.",
+    key=("model", "at"),
+    columns=(
+        Column("model", "text", "The name in the registry"),
+        Column("at", "time", "When it moved", "UTC"),
+        Column("version", "integer", "The new champion", required=True),
+        Column("previous", "integer", "The champion until then"),
+        Column("action", "text", "What moved it", one_of=("gate", "promote", "rollback")),
+        Column("reason", "text", "The gate's verdict, or the command's --reason"),
+    ),
+)
+
+ERASURES = Contract(
+    name="erasures",
+    description="The patients and subjects who were erased, and whom no load brings back.",
+    key=("source", "person"),
+    columns=(
+        Column("source", "text", "The source's name"),
+        Column("person", "text", "SHA-256 of the person's id"),
+        Column("at", "time", "When the erasure began", "UTC"),
+    ),
+)
+
+JOURNAL = (LOADS, QUARANTINE, STEPS, PROMOTIONS, ERASURES)

@@ -9,6 +9,7 @@ from pipelines.domains import DOMAINS
 from pipelines.home import Home
 from pipelines.orchestration.launchpad import settings_key, settings_resource
 from pipelines.orchestration.steps import job_name
+from pipelines.orchestration.watching import watch_asset
 
 # Each step forks from a server that has already paid for the slow imports.
 _PRELOAD = ["pipelines.preload"]
@@ -21,7 +22,7 @@ def build_definitions(home: Home, sources: Mapping[str, str] | None = None) -> d
     domains = DOMAINS.values()
     modules = [import_module(f"pipelines.{domain.name}.assets") for domain in domains]
     return dg.Definitions(
-        assets=dg.load_assets_from_modules(modules),
+        assets=[*dg.load_assets_from_modules(modules), *map(watch_asset, domains)],
         jobs=[
             dg.define_asset_job(
                 job_name(domain), dg.AssetSelection.groups(domain.name), None, domain.description

@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from data_contracts.contract import Contract
+from data_contracts.watch import watch_table
 from pipelines.ingest.source import Source
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from pipelines.ask import Ask
+    from pipelines.watching.since import Since, Watched
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class ModelSpec:
     """The alias of the paper's model, which is always registered."""
     request: Callable[[Ask], pd.DataFrame]
     """Builds a request from tables, whether the home's or those of new files."""
+    watch: Callable[[Since], Watched] | None = None
+    """Gives a version's inputs and errors since it was trained."""
 
 
 @dataclass(frozen=True)
@@ -50,3 +54,11 @@ class Domain:
     @property
     def loaded(self) -> list[Contract]:
         return list(dict.fromkeys(table for source in self.sources for table in source.tables))
+
+    @property
+    def watch(self) -> Contract:
+        return watch_table(self.name)
+
+    @property
+    def tables(self) -> list[Contract]:
+        return [*self.loaded, *self.derived, self.watch]

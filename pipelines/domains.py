@@ -22,7 +22,7 @@ DOMAINS = {
 SOURCES = {source.name: source for domain in DOMAINS.values() for source in domain.sources}
 MODELS = {model.name: model for domain in DOMAINS.values() for model in domain.models}
 TABLES = [
-    *(table for domain in DOMAINS.values() for table in (*domain.loaded, *domain.derived)),
+    *(table for domain in DOMAINS.values() for table in domain.tables),
     *JOURNAL,
 ]
 

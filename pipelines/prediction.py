@@ -15,11 +15,9 @@ from pipelines.domains import domain_of, look_up, parse_model
 from pipelines.home import Home
 from pipelines.ingest.loader import Loader
 from pipelines.privacy import withholding
-from pipelines.progress import log
 from pipelines.registry.client import Registry
 from pipelines.registry.scoring import score
 from pipelines.settings import Settings, load_settings
-from pipelines.storage import sql
 from pipelines.storage.tables import Tables
 
 
@@ -28,10 +26,11 @@ def predict(
     model: str,
     sources: Mapping[str, str] | None = None,
     params: dict[str, Any] | None = None,
+    tables: Tables | None = None,
 ) -> pd.DataFrame:
     """Score with `NAME`'s champion, `NAME@ALIAS` or `NAME@VERSION`. New files are not stored."""
     with withholding(domain_of(parse_model(model.partition("@")[0])[0])):
-        registry, version, rows, sent, wanted = prepare(home, model, sources, params)
+        registry, version, rows, sent, wanted = prepare(home, model, sources, params, tables)
         reply = score(registry, version, rows, sent)
         return reply if wanted is None else reply.merge(wanted)
 
@@ -49,11 +48,12 @@ def prepare(
     model: str,
     sources: Mapping[str, str] | None = None,
     params: dict[str, Any] | None = None,
+    tables: Tables | None = None,
 ) -> Call:
     """Find the version, and have its domain build the request."""
     name, _, reference = model.partition("@")
     spec, dataset = parse_model(name)
-    settings, tables = load_settings(home, dataset), Tables(home, dataset)
+    settings, tables = load_settings(home, dataset), tables or Tables(home, dataset)
     registry = Registry(home, settings)
     version = registry.version(name, reference or "champion")
     ask = Ask(tables, settings, version.tags, partial(registry.inputs, version), dict(params or {}))
@@ -72,16 +72,6 @@ def _read_files(
     frames: dict[Contract, pd.DataFrame] = {}
     for name, location in sources.items():
         source = look_up("source for this model", name, {s.name: s for s in domain.sources})
-        loader = Loader(source, tables, settings)
-        try:
-            with loader.fetch(location) as (path, _), sql.connect(tables.home) as db:
-                for rows in loader.read(db, path):
-                    if rows.bad:
-                        first = "row {row:,}: {reason}".format(**rows.bad[0])
-                        log.warning("Left out %d bad row(s), such as %s.", len(rows.bad), first)
-                    ordered = f"FROM ({rows.good}) ORDER BY {sql.names(rows.contract.key)}"
-                    frame = db.sql(ordered).to_arrow_table().to_pandas()
-                    frames[rows.contract] = pd.concat([frames.get(rows.contract), frame])
-        except InputError as error:
-            raise InputError(f"Could not read {loader.shown(location)}: {error}") from None
+        for contract, frame in Loader(source, tables, settings).frames(location):
+            frames[contract] = pd.concat([frames.get(contract), frame])
     return frames

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
@@ -15,8 +15,13 @@ from pipelines.domain import ModelSpec, ReportSpec
 from pipelines.hashing import hash_file, hash_value
 from pipelines.home import Home, qualified
 from pipelines.registry.client import Registry
+from pipelines.registry.provenance import trained_on
 from pipelines.settings import Settings
+from pipelines.storage.locks import lock
 from pipelines.storage.tables import Tables, now
+
+if TYPE_CHECKING:
+    from mlflow.entities.model_registry import ModelVersion
 
 Product = Contract | ModelSpec | ReportSpec
 """What an asset makes or reads."""
@@ -57,10 +62,15 @@ class Step:
     reads: Sequence[Product] = ()
     own_settings: dict[str, Any] = field(default_factory=dict)
     """The settings that the work in hand declared."""
+    sources: Sequence[Contract] = ()
+    """The domain's loaded tables, whose versions a model records beside those that it reads."""
+    again: "ModelVersion | None" = None
+    """The version that is being retrained, if one is. The tables are then as it saw them."""
 
     @cached_property
     def tables(self) -> Tables:
-        return Tables(self.home, self.dataset)
+        tables = Tables(self.home, self.dataset)
+        return trained_on(self.again, tables) if self.again else tables
 
     @cached_property
     def registry(self) -> Registry:
@@ -95,7 +105,7 @@ class Step:
         The record is written last, so work that failed is tried again. True if the work ran.
         """
         name = asset_name(product)
-        with self.home.lock(qualified(name, self.dataset)):
+        with lock(self.home, qualified(name, self.dataset)):
             self.reads, self.own_settings = [*reads, *optional], settings
             inputs = self._inputs(reads)
             self.fingerprint = hash_value([inputs, settings, code])

@@ -1,18 +1,12 @@
 """The anomaly domain's entry."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from data_contracts.anomaly import SCORES, STARTS, TRIALS
 from phmodels.anomaly.candidates import PAPER
 from pipelines.anomaly.streams import STREAM_FILES
-from pipelines.ask import Ask
 from pipelines.domain import Domain, ModelSpec, ReportSpec
-
-if TYPE_CHECKING:
-    import pandas as pd
+from pipelines.lazy import lazy
 
 
 def _write_samples(folder: Path) -> dict[str, Path]:
@@ -21,13 +15,13 @@ def _write_samples(folder: Path) -> dict[str, Path]:
     return {STREAM_FILES.name: write_streams(folder / "streams")}
 
 
-def _request(ask: Ask) -> pd.DataFrame:
-    from pipelines.anomaly.request import build_request
-
-    return build_request(ask)
-
-
-MODEL = ModelSpec(name="stream-anomaly", asset="stream_model", paper=PAPER, request=_request)
+MODEL = ModelSpec(
+    name="stream-anomaly",
+    asset="stream_model",
+    paper=PAPER,
+    request=lazy("pipelines.anomaly.request:build_request"),
+    watch=lazy("pipelines.anomaly.watch:watch"),
+)
 REPORT = ReportSpec("anomaly")
 
 ANOMALY = Domain(

@@ -17,7 +17,6 @@ from pipelines.ingest.loader import Loader
 from pipelines.ingest.source import Part, Reading, Source
 from pipelines.ingest.tabular import read_tables
 from pipelines.step import Step
-from pipelines.storage import sql
 
 _FLAG = Column("outbreak", "flag", "The week is part of an outbreak", required=True)
 _OUTBREAKS = replace(STREAMS, name="outbreaks", columns=(*STREAMS.columns, _FLAG))
@@ -36,15 +35,8 @@ def read_outbreaks(step: Step, location: str) -> pd.DataFrame:
 
 
 def _read(step: Step, source: Source, location: str) -> pd.DataFrame:
-    loader = Loader(source, step.tables, step.settings)
-    try:
-        with loader.fetch(location) as (path, _), sql.connect(step.home) as db:
-            [rows] = loader.read(db, path)
-            return (
-                db.sql(f'FROM ({rows.good}) ORDER BY stream, "time"').to_arrow_table().to_pandas()
-            )
-    except InputError as error:
-        raise InputError(f"Could not read {loader.shown(location)}: {error}") from None
+    [(_, rows)] = Loader(source, step.tables, step.settings).frames(location)
+    return rows
 
 
 def read_windows(path: Path, streams: list[str]) -> Windows:

@@ -10,7 +10,8 @@ from pipelines.ingest.locations import public
 from pipelines.ingest.source import Source
 from pipelines.registry.client import Registry
 from pipelines.settings import load_settings
-from pipelines.storage.tables import Record, Tables, files_by_dataset, period
+from pipelines.storage.store import files_by_dataset
+from pipelines.storage.tables import Record, Tables, period
 
 
 def print_status(home: Home) -> None:

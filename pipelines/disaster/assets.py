@@ -118,7 +118,9 @@ def _policy(step: Step) -> dict[str, Any]:
     return {"policy": named and str(path), "hash": path.is_file() and hash_file(path)}
 
 
-@asset(DISASTER, RISKS, reads=[], optional=[EVENTS, FIELD, RISK_MODEL], settings=_policy)
+@asset(
+    DISASTER, RISKS, reads=[], optional=[EVENTS, FIELD, RISK_MODEL], settings=_policy, at_home=True
+)
 def disaster_risks(step: Step) -> Result:
     """Every event's probability, priority, surprise and reasons, under the home's policy."""
     from pipelines.disaster.registering import store_predictions

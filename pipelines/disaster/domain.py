@@ -1,10 +1,5 @@
 """The disaster domain's entry."""
 
-from __future__ import annotations
-
-from pathlib import Path
-from typing import TYPE_CHECKING
-
 from data_contracts.disaster import (
     EVENTS,
     FIELD,
@@ -21,33 +16,22 @@ from pipelines.disaster.sources.knowledge import KNOWLEDGE
 from pipelines.disaster.sources.unosat import UNOSAT
 from pipelines.disaster.sources.usgs import USGS
 from pipelines.domain import Domain, ModelSpec, ReportSpec
+from pipelines.lazy import lazy
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from pipelines.ask import Ask
-
-
-def _write_samples(folder: Path) -> dict[str, Path]:
-    from pipelines.disaster.sample import write_samples
-
-    return write_samples(folder)
-
-
-def _risk_request(ask: Ask) -> pd.DataFrame:
-    from pipelines.disaster.asking import risk_request
-
-    return risk_request(ask)
-
-
-def _forecast_request(ask: Ask) -> pd.DataFrame:
-    from pipelines.disaster.asking import forecast_request
-
-    return forecast_request(ask)
-
-
-RISK_MODEL = ModelSpec("disaster-risk", "disaster_risk_model", PAPER, _risk_request)
-FORECAST_MODEL = ModelSpec("event-forecast", "event_forecast_model", PAPER, _forecast_request)
+RISK_MODEL = ModelSpec(
+    "disaster-risk",
+    "disaster_risk_model",
+    PAPER,
+    lazy("pipelines.disaster.asking:risk_request"),
+    lazy("pipelines.disaster.watch:watch_risk"),
+)
+FORECAST_MODEL = ModelSpec(
+    "event-forecast",
+    "event_forecast_model",
+    PAPER,
+    lazy("pipelines.disaster.asking:forecast_request"),
+    lazy("pipelines.disaster.watch:watch_forecast"),
+)
 REPORT = ReportSpec("disaster")
 
 DISASTER = Domain(
@@ -56,7 +40,7 @@ DISASTER = Domain(
     sources=(FEMA, EMDAT, USGS, UNOSAT, KNOWLEDGE),
     derived=(EVENTS, OUTCOMES, FIELD, RISK_BACKTEST, RISKS, FORECAST_BACKTEST, FORECASTS),
     models=(RISK_MODEL, FORECAST_MODEL),
-    write_samples=_write_samples,
+    write_samples=lazy("pipelines.disaster.sample:write_samples"),
     demo_settings={
         "policy": "samples/disaster/policy.toml",
         "folds": 1,

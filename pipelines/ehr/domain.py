@@ -1,35 +1,22 @@
 """The EHR domain's entry. Readers are imported when they are used."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from data_contracts import ehr_study
 from data_contracts.ehr import RECORDS
 from phmodels.ehr.candidates import PAPER
 from pipelines.domain import Domain, ModelSpec, ReportSpec
 from pipelines.ehr.sources import nhanes_download
-from pipelines.ingest.source import Part, Reading, Source
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from pipelines.ask import Ask
+from pipelines.ingest.source import Part, Reading, Rhythm, Source
+from pipelines.lazy import lazy
 
 _OWN = "Your organization's own records."
 
 
 def _reader(module: str) -> Callable[[Reading], Iterable[Part]]:
     return lambda reading: import_module(f"pipelines.ehr.sources.{module}").read(reading)
-
-
-def _request(ask: Ask) -> pd.DataFrame:
-    from pipelines.ehr.request import build_request
-
-    return build_request(ask)
 
 
 def _write_samples(folder: Path) -> dict[str, Path]:
@@ -58,10 +45,17 @@ NHANES = Source(
     "latin-1",
     publisher=nhanes_download.CDC,
     pull=nhanes_download.pull,
+    rhythm=Rhythm("0 4 1 * *"),
     restricted=True,
 )
 
-MODEL = ModelSpec("ehr-mental-health", "ehr_model", PAPER, _request)
+MODEL = ModelSpec(
+    "ehr-mental-health",
+    "ehr_model",
+    PAPER,
+    lazy("pipelines.ehr.request:build_request"),
+    lazy("pipelines.ehr.watch:watch"),
+)
 REPORT, STUDY = ReportSpec("ehr"), ReportSpec("ehr_study")
 
 EHR = Domain(

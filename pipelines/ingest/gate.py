@@ -3,13 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from data_contracts.contract import Contract
 from data_contracts.errors import InputError
 from data_contracts.rules import Present, Rule
 from pipelines.ingest.source import Part
 from pipelines.storage import sql
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _BATCH = 500_000
 _JUDGED = "_problem IS NULL AND _deleted IS NOT TRUE"
@@ -45,6 +48,11 @@ class Admitted:
     """A query for the keys that the arrival withdraws."""
     bad: list[dict[str, Any]]
     faults: dict[str, int]
+
+    def frame(self, db: sql.Connection) -> "pd.DataFrame":
+        """The good rows, in key order."""
+        ordered = f"FROM ({self.good}) ORDER BY {sql.names(self.contract.key)}"
+        return db.sql(ordered).to_arrow_table().to_pandas()
 
 
 def admit(db: sql.Connection, parts: Iterable[Part]) -> list[Admitted]:

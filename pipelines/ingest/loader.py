@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
+from data_contracts.contract import Contract
 from data_contracts.errors import InputError
 from data_contracts.journal import LOADS, QUARANTINE
 from pipelines.hashing import hash_code, hash_value
@@ -25,6 +27,9 @@ from pipelines.progress import log
 from pipelines.settings import Settings
 from pipelines.storage import sql
 from pipelines.storage.tables import Record, Tables, now
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -45,20 +50,38 @@ class Loader:
                 loads += attempt
         return loads
 
-    def read(self, db: sql.Connection, path: Path) -> list[Admitted]:
-        """Read and check files, storing nothing."""
-        own = self.settings.source(self.source.name)
-        reading = Reading(
-            path,
-            db,
-            own.encoding or self.source.encoding,
-            own.decimal,
-            own.dates,
-            self.source.options(self.settings),
-            self.source.restricted,
-            self.tables.query,
-        )
-        return admit(db, self.source.read(reading))
+    @contextmanager
+    def read(self, path: Path, storing: bool = True) -> Iterator[tuple[Reading, list[Admitted]]]:
+        """Read and check files, storing nothing. Their rows can be queried within the block."""
+        own, home = self.settings.source(self.source.name), self.tables.home
+        with sql.connect(home) as db, TemporaryDirectory(dir=home.scratch) as scratch:
+            reading = Reading(
+                path,
+                db,
+                own.encoding or self.source.encoding,
+                own.decimal,
+                own.dates,
+                self.source.options(self.settings),
+                self.source.restricted,
+                self.tables.query,
+                Path(scratch),
+                storing,
+            )
+            yield reading, admit(db, self.source.read(reading))
+
+    def frames(self, location: str) -> list[tuple[Contract, "pd.DataFrame"]]:
+        """The good rows at a path or URL, in key order, for scoring. Nothing is stored."""
+        try:
+            with self.fetch(location) as (path, _), self.read(path, False) as (reading, admitted):
+                frames = [(rows.contract, rows.frame(reading.db)) for rows in admitted]
+                bulk = self.source.bulk
+                frames += [(bulk.table, bulk.staged(reading.scratch))] if bulk else []
+        except InputError as error:
+            raise InputError(f"Could not read {self.shown(location)}: {error}") from None
+        for bad in (rows.bad for rows in admitted if rows.bad):
+            first = "row {row:,}: {reason}".format(**bad[0])
+            log.warning("Left out %d bad row(s), such as %s.", len(bad), first)
+        return frames
 
     @contextmanager
     def fetch(self, location: str, last_revision: str = "") -> Iterator[tuple[Path, Pull]]:
@@ -114,14 +137,15 @@ class Loader:
             return [facts | {"message": f"Could not load {facts['origin']}: {cause}"}]
 
     def _apply(self, snapshot: Snapshot, pull: Pull, facts: Record) -> list[Record]:
-        with sql.connect(self.tables.home) as db:
-            admitted = self.read(db, snapshot.path)
+        with self.read(snapshot.path) as (reading, admitted):
             snapshot.check_unchanged()
             whole_of = self.source.name if pull.complete else ""
             limit = self.settings.source(self.source.name).most_removed
-            upserts = [Upsert(db, self.tables, rows, whole_of, limit) for rows in admitted]
+            upserts = [Upsert(reading.db, self.tables, rows, whole_of, limit) for rows in admitted]
             for upsert in upserts:
                 upsert.commit()
+            if self.source.bulk:
+                self.source.bulk.keep(self.tables, reading.scratch)
         loads, at = [], now()
         for rows, upsert in zip(admitted, upserts, strict=True):
             own = {"table_name": rows.contract.name, "at": at}

@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from data_contracts.contract import Contract
-from pipelines.storage.tables import select
+from pipelines.storage.tables import Tables, select
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from pipelines.ingest.http import Http
     from pipelines.settings import Settings
     from pipelines.storage.sql import Connection
@@ -31,6 +33,10 @@ class Reading:
     restricted: bool = False
     stored: Callable[[Contract], str] = lambda contract: select(contract, [])
     """A query for a table's rows as they now stand, for a reader that states deletions."""
+    scratch: Path = Path()
+    """An empty private folder that lasts as long as `db`, where a reader stages its `Bulk`."""
+    storing: bool = True
+    """False when the files are only to be scored."""
 
 
 class Part(NamedTuple):
@@ -63,6 +69,17 @@ class Rhythm:
 
 
 @dataclass(frozen=True)
+class Bulk:
+    """Rows too large for the gate. The reader stages them, and gated rows refer to them."""
+
+    table: Contract
+    keep: Callable[[Tables, Path], None]
+    """Stores those that the gated tables now refer to. It is undone with them if the load is."""
+    staged: Callable[[Path], pd.DataFrame]
+    """Reads them back, for scoring."""
+
+
+@dataclass(frozen=True)
 class Source:
     name: str
     credit: str
@@ -74,6 +91,7 @@ class Source:
     """Given a URL, an empty folder and the last revision. None means the URL is a plain file's."""
     options: Callable[[Settings], Any] = lambda settings: None
     """Picks the settings that the reader needs."""
+    bulk: Bulk | None = None
     rhythm: Rhythm = Rhythm()
     restricted: bool = False
     """The home keeps a restricted source's hash but no raw copy, and hashes its files' names."""

@@ -62,4 +62,4 @@ class Upsert:
 
     def commit(self) -> None:
         if any(self.changes):
-            self.tables.replace(self.contract, self.db.sql(self.merged).to_arrow_reader(2**12))
+            self.tables.replace_with(self.contract, self.db, self.merged)

@@ -4,13 +4,13 @@ import inspect
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import dagster as dg
 
 from data_contracts.contract import Contract
 from data_contracts.errors import InputError
-from pipelines.domain import Domain, ModelSpec
+from pipelines.domain import Domain, ModelSpec, ReportSpec
 from pipelines.domains import TABLES
 from pipelines.hashing import MODEL_CODE, hash_code
 from pipelines.home import DEFAULT_DATASET
@@ -24,6 +24,17 @@ from pipelines.step import Product, Result, Step, asset_name
 from pipelines.storage.warehouse import write_warehouse
 
 TRAINING_POOL = "training"
+QUEUE, HOME_QUEUE = "dagster-celery/queue", "home"
+
+
+class Recipe(NamedTuple):
+    reads: Sequence[Product]
+    settings: Callable[[Step], dict[str, Any]]
+    work: Callable[[Step], Result]
+
+
+RECIPES: dict[str, Recipe] = {}
+"""By asset name, once the domain's assets are imported; for retraining outside a run."""
 
 
 def job_name(domain: Domain) -> str:
@@ -39,17 +50,23 @@ def asset(
     settings: Callable[[Step], dict[str, Any]] = lambda step: {},
     checks: Mapping[str, str] | None = None,
     trains: bool = False,
+    at_home: bool = False,
 ) -> Callable[[Callable[[Step], Result]], dg.AssetsDefinition]:
     """Declare the function that makes `product`. Its docstring describes the asset.
 
-    It runs only if what it `reads`, its `settings` or the code has changed. It also reads
-    the `optional` products, which may be empty. `checks` names and describes
-    the checks that its `Result` holds.
+    It runs only if what it `reads`, its `settings` or the code has changed. It also reads the
+    `optional` products, which may be empty. `checks` names and describes the checks that its
+    `Result` holds. With many machines, an asset that `trains` goes to a GPU worker, and one that
+    uses a file `at_home` stays on the machine that started the run.
     """
     name = asset_name(product)
     kinds, code = _kind(product)
+    if isinstance(product, ReportSpec):  # every page shows what watching the models found
+        optional, at_home = [*optional, domain.watch], True
 
     def decorate(work: Callable[[Step], Result]) -> dg.AssetsDefinition:
+        RECIPES[name] = Recipe([*reads, *optional], settings, work)
+
         @dg.asset(
             name=name,
             description=inspect.getdoc(work),
@@ -61,6 +78,7 @@ def asset(
             check_specs=check_specs(domain, name, checks or {}),
             required_resource_keys={settings_key(domain)},
             pool=TRAINING_POOL if trains else None,
+            op_tags={QUEUE: HOME_QUEUE if at_home else "gpu" if trains else "cpu"},
         )
         def materialize(context: dg.AssetExecutionContext) -> dg.MaterializeResult:  # type: ignore[type-arg]
             with step_of(context, domain) as step:
@@ -93,7 +111,8 @@ def step_of(context: dg.AssetExecutionContext, domain: Domain) -> Iterator[Step]
     dataset = context.partition_key if context.has_partition_key else DEFAULT_DATASET
     try:
         with withholding(domain):
-            yield Step(launch.home, dataset, load_settings(launch.home, dataset, launch.changed))
+            settings = load_settings(launch.home, dataset, launch.changed)
+            yield Step(launch.home, dataset, settings, sources=domain.loaded)
     except InputError as error:
         raise dg.Failure(str(error), allow_retries=False) from None
 
@@ -120,7 +139,7 @@ def check_results(
 def _kind(product: Product) -> tuple[set[str], tuple[str, ...]]:
     """The product's badges in the UI, and the shared code that shapes it."""
     if isinstance(product, Contract):
-        return {"deltalake"}, ()
+        return {"deltalake"}, ("pipelines/watching",) if product.name.endswith("_watch") else ()
     if isinstance(product, ModelSpec):
         return {"mlflow", "pytorch"}, ("pipelines/registry",)
     return {"html"}, ("pipelines/reports",)

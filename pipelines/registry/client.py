@@ -108,6 +108,14 @@ class Registry:
     def versions_tagged(self, name: str, tag: str, value: str) -> list[ModelVersion]:
         return list(self.client.search_model_versions(f"name = '{name}' AND tag.{tag} = '{value}'"))
 
+    def versions(self, name: str) -> list[ModelVersion]:
+        """Oldest first."""
+        found = self.client.search_model_versions(f"name = '{name}'")
+        return sorted(found, key=lambda version: int(version.version))
+
+    def has_version(self, name: str, number: str) -> bool:
+        return any(str(version.version) == number for version in self.versions(name))
+
     def version(self, name: str, reference: str) -> ModelVersion:
         """The version with this number or alias."""
         from mlflow.exceptions import MlflowException
@@ -137,6 +145,11 @@ class Registry:
         )
 
     def inputs(self, version: ModelVersion) -> dict[str, str]:
+        """The request's columns, with their kinds."""
+        return dict(self.described(version).metadata["kinds"])
+
+    def described(self, version: ModelVersion) -> Any:
+        """The version's `mlflow.models.Model`, without downloading its weights."""
         import mlflow.artifacts
         from mlflow.models import Model
 
@@ -145,7 +158,7 @@ class Registry:
             file = mlflow.artifacts.download_artifacts(
                 f"{uri}/MLmodel", dst_path=scratch, tracking_uri=self.uri
             )
-            return dict(Model.load(file).metadata["kinds"])
+            return Model.load(file)
 
     def _exists(self, name: str) -> bool:
         return bool(self.client.search_registered_models(f"name = '{name}'"))

@@ -1,7 +1,7 @@
 """Choosing among a domain's candidates, registering them, and moving the champion."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -9,17 +9,23 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
+from mlflow.entities.model_registry import ModelVersion
 
 from data_contracts.contract import Contract
+from data_contracts.errors import InputError
 from phmodels.serving import Model
 from pipelines.domain import ModelSpec
-from pipelines.hashing import MODEL_CODE, hash_code, hash_value
+from pipelines.hashing import MODEL_CODE, hash_code
 from pipelines.home import qualified
 from pipelines.registry.card import description, model_card
+from pipelines.registry.champions import Champions
 from pipelines.registry.client import Run
+from pipelines.registry.interface import can_replace, interface
 from pipelines.registry.packaging import package, signature
 from pipelines.registry.promotion import Champion, gate
+from pipelines.registry.provenance import ERASED
 from pipelines.step import Result, Step
+from pipelines.storage.tables import now
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,8 @@ class Contest:
     """What is predicted, where settings decide that. Another task counts as another signature."""
     tags: Mapping[str, str] = field(default_factory=dict)
     """What building a request must know of a version."""
+    unfit: Collection[str] = ()
+    """Candidates that cannot serve the whole signature, and so cannot win."""
 
 
 def log_scores(step: Step, experiment: str, parent: Run, scores: pd.DataFrame) -> None:
@@ -53,7 +61,10 @@ def log_scores(step: Step, experiment: str, parent: Run, scores: pd.DataFrame) -
 def crown(step: Step, contest: Contest) -> Result:
     """Register the best candidate and the paper's model, and put the best through the gate."""
     registry, name = step.registry, qualified(contest.spec.name, step.dataset)
-    best = min(contest.losses, key=contest.losses.__getitem__)
+    if step.again:
+        return _register_again(step, contest, name, step.again.tags["candidate"])
+    losses = {name: loss for name, loss in contest.losses.items() if name not in contest.unfit}
+    best = min(losses, key=losses.__getitem__)
     candidates = list(dict.fromkeys([contest.spec.paper, best]))
     # A run that was cut short, or an earlier one with these very inputs, has made some already.
     same_work = registry.versions_tagged(name, "fingerprint", step.fingerprint)
@@ -62,22 +73,25 @@ def crown(step: Step, contest: Contest) -> Result:
         for candidate, model in contest.fit(missing).items():
             versions[candidate] = _register(step, contest, name, candidate, model)
 
-    winner = registry.version(name, versions[best])
+    winner, champions = (
+        registry.version(name, versions[best]),
+        Champions(registry, step.tables, name),
+    )
     verdict = gate(
         contest.losses[best],
-        winner.tags["signature"],
         contest.losses[contest.naive],
-        _champion(step, contest, name),
+        _champion(champions, contest, winner),
     )
     registry.client.set_model_version_tag(name, versions[best], "gate", verdict.description)
     for candidate in candidates:
         registry.set_alias(name, candidate, versions[candidate])
-    if verdict.passed:
-        registry.set_alias(name, "champion", versions[best])
-    else:
+    if not verdict.passed:
         verdict.description += f". `phflow promote {name} {versions[best]}` overrides this"
-    champion = registry.aliases(name)["champion"]
-    standing = "is champion" if verdict.passed else f"was not promoted over version {champion}"
+    elif champions.current != versions[best]:
+        champions.move(versions[best], "gate", verdict.description)
+    standing = (
+        "is champion" if verdict.passed else f"was not promoted over version {champions.current}"
+    )
     run = registry.client.get_run(winner.run_id).info
     return Result(
         summary=f"{name} version {versions[best]} ({best}) {standing}",
@@ -90,22 +104,40 @@ def crown(step: Step, contest: Contest) -> Result:
     )
 
 
+def _register_again(step: Step, contest: Contest, name: str, candidate: str) -> Result:
+    if candidate not in contest.losses:
+        raise InputError(f"This release no longer has the method {candidate}.")
+    number = _register(step, contest, name, candidate, contest.fit([candidate])[candidate])
+    return Result(
+        summary=f"{name} version {number} ({candidate})", figures={"version": int(number)}
+    )
+
+
+def _provenance(step: Step) -> dict[str, str]:
+    """All that retraining needs."""
+    tables = [table for table in step.reads if isinstance(table, Contract)]
+    versions = {
+        t.name: step.tables.version(t) for t in (*tables, *step.sources) if step.tables.files(t)
+    }
+    tags = {
+        "table_versions": json.dumps(versions),
+        "trained_at": (step.tables.past.time if step.tables.past else now()).isoformat(),
+        "phflow_version": version("phflow"),
+        "code": hash_code(*MODEL_CODE),
+    }
+    if step.again:
+        return tags | {"retrained_from": str(step.again.version)}
+    return tags | {"fingerprint": step.fingerprint}
+
+
 def _register(step: Step, contest: Contest, name: str, candidate: str, model: Model) -> str:
-    tables = [
-        table
-        for table in step.reads
-        if isinstance(table, Contract) and step.tables.contents(table).rows
-    ]
     tags = {
         **contest.tags,
         "candidate": candidate,
         "dataset": step.dataset,
         "settings": json.dumps(contest.settings),
-        "table_versions": json.dumps({table.name: step.tables.version(table) for table in tables}),
-        "phflow_version": version("phflow"),
-        "code": hash_code(*MODEL_CODE),
-        "signature": _interface(model, contest.task),
-        "fingerprint": step.fingerprint,
+        "signature": interface(signature(model), model.request.schema.types, contest.task),
+        **_provenance(step),
     }
     card = model_card(name, model, contest.about(candidate), step.settings.synthetic)
     params = {"candidate": candidate, **contest.settings}
@@ -118,17 +150,10 @@ def _register(step: Step, contest: Contest, name: str, candidate: str, model: Mo
         return step.registry.register(name, run, folder, tags, description(card))
 
 
-def _interface(model: Model, task: object) -> str:
-    """A hash of what callers rely on. A parameter's default is no part of that."""
-    params = {name: type(default).__name__ for name, default in model.params.items()}
-    shape = signature(model).to_dict() | {"params": params}
-    return hash_value([shape, model.request.schema.types, task])[:16]
-
-
-def _champion(step: Step, contest: Contest, name: str) -> Champion | None:
-    if "champion" not in step.registry.aliases(name):
+def _champion(champions: Champions, contest: Contest, winner: ModelVersion) -> Champion | None:
+    if not champions.current:
         return None
-    champion = step.registry.version(name, "champion")
+    champion = champions.registry.version(champions.name, "champion")
 
     def loss_today() -> float:
         candidate, settings = champion.tags["candidate"], json.loads(champion.tags["settings"])
@@ -138,4 +163,10 @@ def _champion(step: Step, contest: Contest, name: str) -> Champion | None:
             return contest.losses[candidate]
         return contest.rerun(candidate, settings)
 
-    return Champion(str(champion.version), champion.tags.get("signature", ""), loss_today)
+    return Champion(
+        str(champion.version),
+        can_replace(champions.registry, winner, champion, contest.task),
+        loss_today,
+        champions.is_pinned,
+        ERASED in champion.tags,
+    )

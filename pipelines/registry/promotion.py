@@ -9,18 +9,25 @@ from pipelines.step import Check
 @dataclass(frozen=True)
 class Champion:
     version: str
-    signature: str
+    is_replaceable: bool
+    """Whether the candidate serves all that this version's callers rely on."""
     loss_today: Callable[[], float]
     """Reruns the champion's method and settings on today's data; called only if it matters."""
+    is_pinned: bool = False
+    learned_from_erased: bool = False
 
 
-def gate(loss: float, signature: str, naive_loss: float, champion: Champion | None) -> Check:
+def gate(loss: float, naive_loss: float, champion: Champion | None) -> Check:
     if champion is None:
         return Check(passed=True, description="the first champion")
-    if signature != champion.signature:
+    if not champion.is_replaceable:
         return Check(
             passed=False, description="its signature or outcome differs from the champion's"
         )
+    if champion.learned_from_erased:
+        return Check(passed=True, description="the champion learned from a person since erased")
+    if champion.is_pinned:
+        return Check(passed=False, description=f"the rollback to version {champion.version} holds")
     if loss > naive_loss:
         against = f"{loss:.4f} against {naive_loss:.4f}"
         return Check(passed=False, description=f"it loses to the naive baseline ({against})")

@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, PrefixLoader, StrictUndefined
 
 from pipelines.domain import Domain, ReportSpec
 from pipelines.files import replacing
-from pipelines.reports.quality import load_quality
+from pipelines.reports.quality import load_quality, newest_findings
 from pipelines.step import Result, Step
 from pipelines.storage.tables import now
 
@@ -27,6 +27,7 @@ def write_page(step: Step, domain: Domain, report: ReportSpec, **values: Any) ->
         dataset=step.dataset,
         written=now(),
         sources=load_quality(step.tables, domain),
+        watched=newest_findings(step.tables, domain),
         **values,
     )
     path = step.home.report(report.name, step.dataset)

@@ -1,4 +1,4 @@
-"""What the loads of a domain's sources found, for any report."""
+"""What the loads of a domain's sources, and watching its models, found: for any report."""
 
 from collections import Counter
 from typing import Any
@@ -27,4 +27,16 @@ def load_quality(tables: Tables, domain: Domain) -> list[dict[str, Any]]:
                     "reasons": Counter(row["reason"] for row in bad).most_common(5),
                 }
             )
+    return found
+
+
+def newest_findings(tables: Tables, domain: Domain) -> list[dict[str, Any]]:
+    """For each model, the errors and the most shifted inputs of the newest version judged."""
+    found = []
+    for model, rows in tables.read(domain.watch).groupby("model"):
+        version = rows["model_version"].max()
+        own = rows[rows["model_version"] == version]
+        drift = own[own["kind"] == "drift"].nlargest(8, "value")
+        shown = [*own[own["kind"] == "error"].to_dict("records"), *drift.to_dict("records")]
+        found.append({"model": model, "version": version, "rows": shown})
     return found

@@ -8,6 +8,7 @@ from typing import Any
 import duckdb
 
 from pipelines.home import Home
+from pipelines.storage.store import bucket, file_system
 
 Connection = duckdb.DuckDBPyConnection
 TYPES = {
@@ -31,6 +32,8 @@ def connect(home: Home) -> Iterator[Connection]:
         }
         with duckdb.connect(config=config) as db:
             db.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+            if bucket(home):
+                db.register_filesystem(file_system(home))
             yield db
 
 

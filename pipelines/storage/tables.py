@@ -3,27 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import lru_cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
-from urllib.parse import unquote
 
-from deltalake import DeltaTable, WriterProperties, write_deltalake
+from deltalake import WriterProperties, write_deltalake
 from deltalake.exceptions import DeltaError
 
 from data_contracts.contract import Contract
+from data_contracts.journal import JOURNAL
 from pipelines.hashing import hash_value
 from pipelines.home import DEFAULT_DATASET, Home
-from pipelines.storage import sql
+from pipelines.storage import sql, store
+from pipelines.storage.locks import lock
 
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
-# Writer and reader hold a row group whole, and a row can be a patient's every note.
-_WRITER = WriterProperties(compression="SNAPPY", max_row_group_size=2**14)
 _DELTA = {
     "delta.enableExpiredLogCleanup": "false",
     # Statistics would copy each column's least and greatest value, a note say, into the log.
@@ -50,19 +49,16 @@ class Contents(NamedTuple):
     """Equal for equal rows, whatever their order and however they arrived."""
 
 
-def files_by_dataset(home: Home, contract: Contract) -> dict[str, list[Path]]:
-    """The Parquet files of a table's current version."""
-    folder, files = home.tables / contract.name, dict[str, list[Path]]()
-    if DeltaTable.is_deltatable(str(folder)):
-        for uri in DeltaTable(folder).file_uris():
-            partition, file = unquote(uri).split("/")[-2:]
-            files.setdefault(partition.removeprefix("dataset="), []).append(
-                folder / partition / file
-            )
-    return files
+def rows_at_once(contract: Contract) -> int:
+    """Writer and reader hold a row group whole, and a row can be a patient's every note."""
+    return 2**7 if contract.bulk else 2**14
 
 
-def select(contract: Contract, files: Sequence[Path]) -> str:
+def _writer(contract: Contract) -> WriterProperties:
+    return WriterProperties(compression="SNAPPY", max_row_group_size=rows_at_once(contract))
+
+
+def select(contract: Contract, files: Sequence[str]) -> str:
     """A query for the contract's columns of these files. A column that a file lacks is null."""
     nulls = ", ".join(f"NULL::{sql.TYPES[c.kind]} AS {sql.name(c.name)}" for c in contract.columns)
     query = f"SELECT {nulls} WHERE false"
@@ -75,18 +71,36 @@ def select(contract: Contract, files: Sequence[Path]) -> str:
 
 @lru_cache(maxsize=64)
 def _fetch(home: Home, query: str) -> list[tuple[Any, ...]]:
-    """Safe to cache: a query names its Parquet files, and those never change."""
+    """Safe to cache: a query names its Parquet files, and only an erasure changes one."""
     with sql.connect(home) as db:
         return db.execute(query).fetchall()
+
+
+class Past(NamedTuple):
+    versions: Mapping[str, int | None]
+    time: datetime
+    """The journals are only added to, so their past is their rows up to a time."""
 
 
 @dataclass(frozen=True)
 class Tables:
     home: Home
     dataset: str = DEFAULT_DATASET
+    past: Past | None = None
+
+    def at(self, versions: Mapping[str, int | None], time: datetime = datetime.max) -> Tables:
+        """For reading only: the tables at these versions, and any other as empty."""
+        return replace(self, past=Past(versions, time))
+
+    def files(self, contract: Contract) -> list[str]:
+        is_past = self.past and contract not in JOURNAL
+        version = self.version(contract) if is_past else None
+        if is_past and version is None:
+            return []
+        return store.files_by_dataset(self.home, contract, version).get(self.dataset, [])
 
     def query(self, contract: Contract) -> str:
-        return select(contract, files_by_dataset(self.home, contract).get(self.dataset, []))
+        return select(contract, self.files(contract))
 
     def read(self, contract: Contract) -> pd.DataFrame:
         """All rows in key order, so that what is fitted on them does not depend on file order."""
@@ -98,18 +112,24 @@ class Tables:
         """The rows of a journal table that have these values, oldest first."""
         rows = _fetch(self.home, f'{self.query(contract)} ORDER BY "at"')
         records = (dict(zip(contract.names, row, strict=True)) for row in rows)
-        return [record for record in records if equal.items() <= record.items()]
+        until = self.past.time if self.past else datetime.max
+        return [r for r in records if equal.items() <= r.items() and r["at"] <= until]
 
     def contents(self, contract: Contract, source: str = "") -> Contents:
         """Of all rows; or, in a table that several sources feed, of one source's."""
         own = f"WHERE source = {sql.text(source)}" if source and "source" in contract.names else ""
         newest = f"max({sql.name(contract.period)})" if contract.period else "NULL"
-        query = f"SELECT count(*), {newest}, sum(hash({sql.names(contract.names)}))"
+        hashed = sql.names(name for name in contract.names if name != contract.bulk)
+        query = f"SELECT count(*), {newest}, sum(hash({hashed}))"
         [(rows, period, total)] = _fetch(self.home, f"{query} FROM ({self.query(contract)}) {own}")
         return Contents(rows, period, hash_value([rows, total]))
 
-    def version(self, contract: Contract) -> int:
-        return DeltaTable(self.home.tables / contract.name).version()
+    def version(self, contract: Contract) -> int | None:
+        """None for a table that has had no commit."""
+        if self.past:
+            return self.past.versions.get(contract.name)
+        table = store.open_table(self.home, contract)
+        return table.version() if table else None
 
     def replace(self, contract: Contract, rows: pd.DataFrame | pa.RecordBatchReader) -> None:
         """Put `rows` in place of the dataset's rows, in one commit."""
@@ -119,13 +139,30 @@ class Tables:
             rows = contract.arrow(rows).to_reader()
         self._commit(contract, rows, "overwrite")
 
-    def append(self, contract: Contract, rows: Sequence[Mapping[str, Any]]) -> None:
+    def replace_with(self, contract: Contract, db: sql.Connection, query: str) -> None:
+        """`replace`, from a query whose rows need not fit in memory."""
+        self.replace(contract, db.sql(query).to_arrow_reader(min(2**12, rows_at_once(contract))))
+
+    def append(
+        self, contract: Contract, rows: Sequence[Mapping[str, Any]] | pa.RecordBatchReader
+    ) -> None:
         import pyarrow as pa
 
-        if rows:
-            self._commit(
-                contract, pa.Table.from_pylist(rows, contract.schema).to_reader(), "append"
-            )
+        if isinstance(rows, pa.RecordBatchReader):
+            self._commit(contract, rows, "append")
+        elif rows:
+            self.append(contract, pa.Table.from_pylist(rows, contract.schema).to_reader())
+
+    def delete(self, contract: Contract, column: str, values: Sequence[str]) -> None:
+        """Rewrites only the files that hold these values. Delta's log keeps the values."""
+        listed = f"{sql.name(column)} IN ({', '.join(map(sql.text, values))})"
+        with self.writing(contract):
+            if values and (table := store.open_table(self.home, contract)):
+                table.delete(f"dataset = {sql.text(self.dataset)} AND {listed}", _writer(contract))
+
+    def writing(self, contract: Contract) -> AbstractContextManager[object]:
+        assert not self.past, "The past cannot be written to."
+        return lock(self.home, f"table-{contract.name}")
 
     def _commit(
         self, contract: Contract, rows: pa.RecordBatchReader, mode: Literal["overwrite", "append"]
@@ -146,9 +183,9 @@ class Tables:
 
         own_rows: dict[str, Any] = {"predicate": f"dataset = {sql.text(self.dataset)}"}
         try:
-            with self.home.lock(f"table-{contract.name}"):
+            with self.writing(contract):
                 write_deltalake(
-                    self.home.tables / contract.name,
+                    store.location(self.home, contract),
                     pa.RecordBatchReader.from_batches(schema, batches()),
                     partition_by="dataset",
                     mode=mode,
@@ -156,7 +193,7 @@ class Tables:
                     description=contract.description,
                     configuration=_DELTA,
                     target_file_size=2**25,
-                    writer_properties=_WRITER,
+                    writer_properties=_writer(contract),
                     **(own_rows if mode == "overwrite" else {}),
                 )
         except DeltaError as error:

@@ -6,7 +6,8 @@ from data_contracts.contract import Contract
 from pipelines.files import replacing
 from pipelines.home import DEFAULT_DATASET, Home
 from pipelines.storage import sql
-from pipelines.storage.tables import files_by_dataset, select
+from pipelines.storage.store import files_by_dataset
+from pipelines.storage.tables import select
 
 
 def create_views(db: sql.Connection, home: Home, contracts: list[Contract]) -> None:

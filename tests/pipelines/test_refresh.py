@@ -28,7 +28,7 @@ CSV = EXPORT.to_csv(index=False).encode()
 ASSETS = [
     "brfss_estimates",
     *(f"obesity_{n}" for n in ["features", "other_questions", "backtest"]),
-    *(f"obesity_{n}" for n in ["model", "forecasts", "report"]),
+    *(f"obesity_{n}" for n in ["model", "forecasts", "watch", "report"]),
 ]
 
 

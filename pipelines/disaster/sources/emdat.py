@@ -1,11 +1,12 @@
 """EM-DAT's export, in today's layout and that of before late 2023."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 
 from data_contracts.disaster_sources import EMDAT as TABLE
 from pipelines.disaster.sources.layouts import as_text
 from pipelines.ingest.header import Layout
-from pipelines.ingest.source import Part, Reading, Source
+from pipelines.ingest.source import Part, Reading, Rhythm, Source
 from pipelines.progress import log
 from pipelines.storage import sql
 
@@ -64,4 +65,5 @@ EMDAT = Source(
     tables=(TABLE,),
     read=read,
     encoding="utf-8",
+    rhythm=Rhythm("0 7 * * 1", timedelta(days=180)),
 )

@@ -1,6 +1,7 @@
 """OpenFEMA's three disaster tables, as files or from its API."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 
 from data_contracts.disaster_sources import (
     EMERGENCY,
@@ -14,7 +15,7 @@ from pipelines.disaster.sources.layouts import layout_of
 from pipelines.disaster.sources.openfema import pull
 from pipelines.ingest.archives import find_files
 from pipelines.ingest.header import Layout
-from pipelines.ingest.source import Part, Reading, Source
+from pipelines.ingest.source import Part, Reading, Rhythm, Source
 
 _DECLARATION = {
     "disaster_number": ["disasterNumber"],
@@ -75,4 +76,5 @@ FEMA = Source(
     encoding="utf-8",
     publisher="https://www.fema.gov/api/open",
     pull=pull,
+    rhythm=Rhythm("0 6 * * *", timedelta(days=60)),
 )

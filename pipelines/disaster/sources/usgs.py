@@ -1,11 +1,12 @@
 """The USGS catalogue, as CSV files or from its event service."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 
 from data_contracts.disaster_sources import USGS as TABLE
 from pipelines.disaster.sources.fdsn import SERVICE, pull
 from pipelines.ingest.header import Layout
-from pipelines.ingest.source import Part, Reading, Source
+from pipelines.ingest.source import Part, Reading, Rhythm, Source
 
 LAYOUT = Layout(
     TABLE,
@@ -29,4 +30,5 @@ USGS = Source(
     encoding="utf-8",
     publisher=f"https://earthquake.usgs.gov{SERVICE}/query",
     pull=pull,
+    rhythm=Rhythm("30 */6 * * *", timedelta(days=7)),
 )

@@ -1,0 +1,1 @@
+"""Watching a model in service: drift of its inputs, and its error once outcomes arrive."""
