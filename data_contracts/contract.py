@@ -121,7 +121,8 @@ class Contract:
                 kind = "true or false" if column.kind == "flag" else "a number"
                 raise InputError(f"The request's {column.name} is not {kind}.") from None
         faults = {rule.fault: rule.broken(rows) for rule in self.rules}
-        faults[f"the key ({', '.join(self.key)}) is repeated"] = rows.duplicated(list(self.key))
+        if self.key:
+            faults[f"the key ({', '.join(self.key)}) is repeated"] = rows.duplicated(list(self.key))
         found = [
             f"{fault} in {broken.sum():,} row(s), first in row {broken.argmax() + 1}"
             for fault, broken in faults.items()

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from data_contracts.errors import InputError
 from data_contracts.journal import JOURNAL
+from data_contracts.studies import TRIALS
 from pipelines.anomaly.domain import ANOMALY
 from pipelines.disaster.domain import DISASTER
 from pipelines.domain import Domain, ModelSpec
@@ -24,6 +25,7 @@ MODELS = {model.name: model for domain in DOMAINS.values() for model in domain.m
 TABLES = [
     *(table for domain in DOMAINS.values() for table in domain.tables),
     *JOURNAL,
+    TRIALS,
 ]
 
 T = TypeVar("T")

@@ -58,7 +58,7 @@ def prepare(
     version = registry.version(name, reference or "champion")
     ask = Ask(tables, settings, version.tags, partial(registry.inputs, version), dict(params or {}))
     if sources:
-        ask.files = _read_files(domain_of(spec), sources, tables, settings)
+        ask.files = read_files(domain_of(spec), sources, tables, settings)
     rows = spec.request(ask)
     if rows.empty:
         where = "in these files" if sources else "in the home. Give some with --source"
@@ -66,7 +66,7 @@ def prepare(
     return Call(registry, version, rows, ask.params, ask.wanted)
 
 
-def _read_files(
+def read_files(
     domain: Domain, sources: Mapping[str, str], tables: Tables, settings: Settings
 ) -> dict[Contract, pd.DataFrame]:
     frames: dict[Contract, pd.DataFrame] = {}

@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args, get_origin
 
 import dagster as dg
 from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 
 from pipelines.domain import Domain
 from pipelines.home import Home
@@ -73,13 +74,15 @@ def _field(section: type[BaseModel], name: str, value: Any) -> dg.Field:
     elif get_origin(kind) is tuple:
         item = get_args(kind)[0]
         kind, value = [get_args(item)[0] if get_origin(item) else item], list(value)
+    elif get_origin(kind) is dict:
+        kind, value = dg.Map(str, dg.Any), to_jsonable_python(value)
     return dg.Field(kind, default_value=value, description=description)
 
 
 def _changed(config: Tree, defaults: Tree) -> Tree:
     """Only what differs overrides, so that a dataset keeps its own settings for the rest."""
     return {
-        name: _changed(value, defaults[name]) if isinstance(value, dict) else value
+        name: _changed(value, defaults.get(name, {})) if isinstance(value, dict) else value
         for name, value in config.items()
-        if value != defaults[name]
+        if value != defaults.get(name)
     }
