@@ -1,13 +1,46 @@
 """The text domain's entry."""
 
-from pipelines.domain import Domain
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from data_contracts.text import CORPUS, PREDICTIONS, REQUEST, TEXTS
+from phmodels.emotion.candidates import PAPER
+from pipelines.ask import Ask
+from pipelines.domain import Domain, ModelSpec, ReportSpec
+from pipelines.text.sample import write_comments
+from pipelines.text.texts import TEXT_FILES
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def _write_samples(folder: Path) -> dict[str, Path]:
+    return {TEXT_FILES.name: write_comments(folder / "comments.csv")}
+
+
+def _request(ask: Ask) -> pd.DataFrame:
+    return ask.read(TEXTS).sort_values("position", kind="stable", ignore_index=True)[REQUEST.names]
+
+
+MODEL = ModelSpec(name="text-emotion", asset="text_model", paper=PAPER, request=_request)
+REPORT = ReportSpec("text")
 
 TEXT = Domain(
     name="text",
-    description="",
-    sources=(),
-    derived=(),
-    models=(),
-    write_samples=lambda folder: {},
-    demo_settings={},
+    description="Load labelled texts, fine-tune an encoder on them, register it, and report.",
+    sources=(TEXT_FILES,),
+    derived=(CORPUS, PREDICTIONS),
+    models=(MODEL,),
+    write_samples=_write_samples,
+    demo_settings={
+        "splitting": {"validation": 0.15, "test": 0.2},
+        "learning": {
+            "encoder": "sentence-transformers/all-MiniLM-L6-v2",
+            "frozen": 0.67,
+            "training": {"epochs": 3, "learning_rate": 3e-4},
+        },
+    },
+    has_study=True,
 )
