@@ -7,7 +7,7 @@ _RESAMPLES = 1000
 
 
 def label_scores(actual: pd.Series, probabilities: pd.DataFrame) -> dict[str, float]:
-    """Accuracy, macro-F1, mean reciprocal rank and log loss. `probabilities` has a column a label."""
+    """`probabilities` has a column for each label. MRR is the right label's mean reciprocal rank."""
     chances = probabilities.to_numpy()
     own = probabilities.columns.get_indexer(pd.Index(actual))
     order = np.argsort(-chances, axis=1, kind="stable")

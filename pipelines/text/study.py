@@ -10,7 +10,7 @@ from phmodels.emotion import experiments
 from phmodels.emotion.candidates import CHOSEN_BY, PAPER
 from phmodels.emotion.scores import label_scores
 from pipelines.home import qualified
-from pipelines.prediction import read_files
+from pipelines.prediction import _read_files
 from pipelines.registry.scoring import score
 from pipelines.step import Result, Step
 from pipelines.studies.runner import SEEDS, Study, Trial
@@ -49,7 +49,7 @@ def _over_seeds(step: Step) -> Result:
 def _on_another_corpus(step: Step, sources: dict[str, str]) -> Result:
     name = qualified(MODEL.name, step.dataset)
     champion = step.registry.version(name, "champion")
-    rows = read_files(TEXT, sources, step.tables, step.settings)[TEXTS].dropna(subset="label")
+    rows = _read_files(TEXT, sources, step.tables, step.settings)[TEXTS].dropna(subset="label")
     if rows.empty:
         raise InputError("No text in these files has a label to compare with.")
     rows = rows.assign(label=rows["label"].str.lower(), split=rows["split"].fillna("all"))

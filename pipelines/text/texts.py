@@ -25,7 +25,8 @@ SPLIT_NAMES = {
 _NO_VALUE = "('na', 'n/a', '#n/a', 'nan', 'null')"
 # A spreadsheet writes the label 1 as 1.0, and a stray no-break space must not make a new label.
 _LABEL = rf"""CASE WHEN lower(label) NOT IN {_NO_VALUE} THEN regexp_replace(
-    regexp_replace(nfc_normalize(label), '[\pZ\p{{Cc}}]+', ' ', 'g'), '^(-?\d+)[.,]0+$', '\1') END"""
+    regexp_replace(nfc_normalize(label), '[\pZ\p{{Cc}}]+', ' ', 'g'),
+    '^(-?\d+)[.,]0+$', '\1') END"""
 _TEXT = r"""regexp_replace(nfc_normalize("text"), '\r\n?', chr(10), 'g')"""
 
 
