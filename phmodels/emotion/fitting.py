@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from data_contracts.errors import InputError
 from data_contracts.text import SPLITS
 from phmodels.emotion.baselines import Baseline, Majority, TfIdf
 from phmodels.emotion.candidates import CHOSEN_BY, FROZEN, NAIVE, PAPER
 from phmodels.emotion.model import TextModel, mean_vectors
-from phmodels.emotion.network import PhClipText, PromptHead
+from phmodels.emotion.network import PhClipText, PromptHead, midpoint
 from phmodels.emotion.scores import label_scores
 from phmodels.emotion.settings import Learning
 from phmodels.text.encoder import Encoder, Pretrained, load_pretrained
@@ -25,7 +25,7 @@ from phmodels.training import Batch, InMemory, OnEpoch, seeded, train
 
 _HEAD_RATE, _WARMUP = 5e-4, 0.08
 _HEAD_ALONE = {"epochs": 40, "patience": 40, "batch_size": 128, "learning_rate": 1e-3}
-_TEXTS_FOR_CENTRE = 64
+_TEXTS_FOR_CENTRE = 512
 _SHARPNESS = np.geomspace(0.1, 4, 100)
 
 
@@ -69,15 +69,12 @@ class Fitting:
         return {CHOSEN_BY: self.validation_f1(fitted)} | label_scores(self._test["label"], found)
 
     def _fine_tuned(self) -> Fitted:
-        tower = Tower(self._load(), self.settings.frozen, self.settings.chunk).eval()
+        tower = Tower(self._load(), self.settings.frozen, self.settings.chunk)
         fitting, held_out = (
             self._examples(rows, tower.tokens(list(rows["text"])))
             for rows in (self.train, self.validation)
         )
-        with torch.no_grad():
-            centre = tower(fitting[torch.randperm(len(fitting))[:_TEXTS_FOR_CENTRE]]["text"])
-        prompts = tower.tokens(list(self.prompts.values()))
-        network = self._network(tower, centre.mean(0), prompts)
+        network = self._network(tower, tower.width, tower.tokens(list(self.prompts.values())))
         training = self.settings.training.for_corpus(len(fitting))
         work = training.epochs * (len(fitting) + len(held_out))
 
@@ -90,6 +87,8 @@ class Fitting:
             network, loss, fitting, held_out, training, self.on_epoch, rates=rates, warmup=_WARMUP
         )
         encoder = Encoder(tower.release(), training, self.settings.chunk)
+        some = self.train.groupby("label").head(_TEXTS_FOR_CENTRE // len(self.labels))
+        network.head.centre = midpoint(mean_vectors(encoder, list(some["text"])), self._codes(some))
         vectors = mean_vectors(encoder, list(self.validation["text"]))
         return self._calibrated(encoder, network.head, vectors)
 
@@ -99,11 +98,11 @@ class Fitting:
             mean_vectors(encoder, list(texts))
             for texts in (self.train["text"], self.validation["text"], self.prompts.values())
         )
-        network = self._network(None, texts.mean(0), prompts)
+        network = self._network(nn.Identity(), encoder.width, prompts)
         examples = self._examples(self.train, texts), self._examples(self.validation, checked)
-        train(
-            network, network.loss, *examples, self.settings.training.model_copy(update=_HEAD_ALONE)
-        )
+        training = self.settings.training.model_copy(update=_HEAD_ALONE)
+        train(network, network.loss, *examples, training)
+        network.head.centre = midpoint(texts, self._codes(self.train))
         return self._calibrated(encoder, network.head, checked)
 
     def _calibrated(self, encoder: Encoder, head: PromptHead, validation: Tensor) -> Fitted:
@@ -125,8 +124,8 @@ class Fitting:
     def _load(self) -> Pretrained:
         return load_pretrained(Path(self.settings.encoder).expanduser())
 
-    def _network(self, tower: Tower | None, centre: Tensor, prompts: Tensor) -> PhClipText:
-        return PhClipText(tower, centre, prompts, torch.tensor(self.log_prior), self.settings)
+    def _network(self, tower: nn.Module, width: int, prompts: Tensor) -> PhClipText:
+        return PhClipText(tower, width, prompts, torch.tensor(self.log_prior), self.settings)
 
     def _examples(self, rows: pd.DataFrame, texts: Tensor) -> InMemory:
         return InMemory({"text": texts, "label": self._codes(rows)})

@@ -105,7 +105,7 @@ class TextModel:
     def load(cls, folder: Path) -> Self:
         own = json.loads((folder / "model.json").read_text())
         weights = load_file(folder / "head.safetensors")
-        head = PromptHead(weights["centre"], len(weights["head.project_items.weight"]))
+        head = PromptHead(*reversed(weights["head.project_items.weight"].shape))
         head.load_state_dict(weights)
         return cls(Encoder(folder / "encoder", Training(), own.pop("chunk")), head, **own)
 

@@ -6,8 +6,13 @@ from torch.nn import functional
 
 from phmodels.contrastive import ContrastiveHead, info_nce
 from phmodels.emotion.settings import Learning
-from phmodels.text.tower import Tower
 from phmodels.training import Batch
+
+
+def midpoint(vectors: Tensor, labels: Tensor) -> Tensor:
+    """The mean of the labels' mean vectors, in which a rare label weighs as much as a common one."""
+    weights = 1 / torch.bincount(labels)[labels]
+    return (weights[:, None] * vectors).sum(0) / weights.sum()
 
 
 class PromptHead(nn.Module):
@@ -18,46 +23,49 @@ class PromptHead(nn.Module):
     """
 
     centre: Tensor
+    """The training texts' `midpoint`, once the encoder has stopped learning."""
 
-    def __init__(self, centre: Tensor, width: int) -> None:
+    def __init__(self, vector_width: int, width: int) -> None:
         super().__init__()
-        self.head = ContrastiveHead(len(centre), len(centre), width, temperature=0.1)
+        self.head = ContrastiveHead(vector_width, vector_width, width, temperature=0.1)
         self.head.project_texts.load_state_dict(self.head.project_items.state_dict())
-        self.register_buffer("centre", centre)
+        self.register_buffer("centre", torch.zeros(vector_width))
 
-    def forward(self, texts: Tensor, prompts: Tensor) -> Tensor:
-        """[n, width] and a prompt for each label, [labels, width] → [n, labels]."""
-        return self.head.similarity(texts - self.centre, prompts - prompts.mean(0))
+    def forward(self, texts: Tensor, prompts: Tensor, centre: Tensor | None = None) -> Tensor:
+        """[n, vector width] and a prompt for each label, [labels, vector width] → [n, labels]."""
+        centre = self.centre if centre is None else centre
+        return self.head.similarity(texts - centre, prompts - prompts.mean(0))
 
 
 class PhClipText(nn.Module):
-    """Without a tower, the texts and `prompts` are vectors already; with one, they are tokens."""
+    """`tower` turns texts and `prompts` into vectors. If they are vectors, it is the identity."""
 
     prompts: Tensor
     log_prior: Tensor
 
     def __init__(
-        self,
-        tower: Tower | None,
-        centre: Tensor,
-        prompts: Tensor,
-        log_prior: Tensor,
-        settings: Learning,
+        self, tower: nn.Module, width: int, prompts: Tensor, log_prior: Tensor, settings: Learning
     ) -> None:
         super().__init__()
-        self.tower, self.head = tower or nn.Identity(), PromptHead(centre, settings.width)
+        self.tower, self.head = tower, PromptHead(width, settings.width)
         self.contrastive = settings.loss == "infonce"
         self.register_buffer("prompts", prompts)
         self.register_buffer("log_prior", log_prior)
 
     def loss(self, batch: Batch) -> Tensor:
-        labels = batch["label"]
-        vectors = self.tower(torch.cat([batch["text"], self.prompts]))
-        similarity = self.head(vectors[: len(labels)], vectors[len(labels) :])
+        texts, labels = self.tower(batch["text"]), batch["label"]
+        similarity = self.head(texts, self._prompt_vectors(), midpoint(texts, labels))
         logits = similarity + self.log_prior
         if not self.training:
-            # The expected error. The log loss would stop early, at the first overconfident epoch.
+            # The expected error. The log loss would keep an early epoch, for its modesty.
             return 1 - logits.softmax(1).gather(1, labels[:, None]).mean()
         if self.contrastive:
             return info_nce(similarity, labels)
         return functional.cross_entropy(logits, labels)
+
+    @torch.no_grad()
+    def _prompt_vectors(self) -> Tensor:
+        """Without dropout, whose noise in one prompt would mislead about every text at once."""
+        vectors: Tensor = self.tower.eval()(self.prompts)
+        self.tower.train(self.training)
+        return vectors

@@ -7,7 +7,7 @@ _RESAMPLES = 1000
 
 
 def label_scores(actual: pd.Series, probabilities: pd.DataFrame) -> dict[str, float]:
-    """`probabilities` has a column for each label. MRR is the right label's mean reciprocal rank."""
+    """`probabilities` has a column for each label. MRR is the right one's mean reciprocal rank."""
     chances = probabilities.to_numpy()
     own = probabilities.columns.get_indexer(pd.Index(actual))
     order = np.argsort(-chances, axis=1, kind="stable")

@@ -101,9 +101,10 @@ def test_scores_agree_with_scikit_learn():
     draw = np.random.default_rng(0)
     found = pd.DataFrame(draw.dirichlet([1, 1, 1], 400), columns=list("abc"))
     actual, said = pd.Series(draw.choice(list("abc"), 400, p=[0.6, 0.3, 0.1])), found.idxmax(axis=1)
+    right = metrics.accuracy_score(actual, said)
     assert label_scores(actual, found) == pytest.approx(
         {
-            "accuracy": (right := metrics.accuracy_score(actual, said)),
+            "accuracy": right,
             "macro_f1": metrics.f1_score(actual, said, average="macro"),
             "mrr": metrics.label_ranking_average_precision_score(pd.get_dummies(actual), found),
             "log_loss": metrics.log_loss(actual, found),
