@@ -21,7 +21,11 @@ MODEL = "text-emotion"
 def run(scratch: Path, encoder: str = Learning().encoder) -> Iterator[Figure]:
     """The model is fitted on few texts, as its speed does not depend on how well it learned."""
     tweets = pd.read_csv(REAL_DATA / "texts/tweeteval_emotion.csv.gz").query("split == 'train'")
-    home, labelled, bare_texts = Home(scratch / "home").create(), scratch / "a.csv", scratch / "b.csv"
+    home, labelled, bare_texts = (
+        Home(scratch / "home").create(),
+        scratch / "a.csv",
+        scratch / "b.csv",
+    )
     tweets[["text", "label"]].head(300).to_csv(labelled, index=False)
     tweets[["text"]].tail(1000).to_csv(bare_texts, index=False)
     home.settings_file.write_text(f"[text.learning]\nencoder = '{encoder}'\ntraining.epochs = 1")

@@ -10,7 +10,7 @@ from phmodels.training import Batch
 
 
 def midpoint(vectors: Tensor, labels: Tensor) -> Tensor:
-    """The mean of the labels' mean vectors, in which a rare label weighs as much as a common one."""
+    """The mean of the labels' mean vectors, so that a rare label weighs as much as any."""
     weights = 1 / torch.bincount(labels)[labels]
     return (weights[:, None] * vectors).sum(0) / weights.sum()
 
@@ -27,7 +27,7 @@ class PromptHead(nn.Module):
 
     def __init__(self, vector_width: int, width: int) -> None:
         super().__init__()
-        self.head = ContrastiveHead(vector_width, vector_width, width, temperature=0.1)
+        self.head = ContrastiveHead(vector_width, vector_width, width, temperature=0.2)
         self.head.project_texts.load_state_dict(self.head.project_items.state_dict())
         self.register_buffer("centre", torch.zeros(vector_width))
 

@@ -23,9 +23,9 @@ class Splitting(Section):
 
 class FineTuning(Training):
     epochs: int = Field(default=10, ge=1, description="Most passes over the training rows")
-    patience: int = Field(default=3, ge=1, description="Epochs without gain before stopping")
+    patience: int = Field(default=10, ge=1, description="Epochs without gain before stopping")
     batch_size: int = Field(default=32, ge=2, description="Texts per step")
-    learning_rate: float = Field(default=6e-5, gt=0, description="The encoder's peak step size")
+    learning_rate: float = Field(default=5e-5, gt=0, description="The encoder's peak step size")
     weight_decay: float = Field(default=0.01, ge=0, description="AdamW's weight decay")
     texts_seen: int = Field(
         default=13_000, ge=1, description="A large corpus gets only the epochs that show this many"
