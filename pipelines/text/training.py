@@ -42,7 +42,7 @@ def train_and_register(step: Step) -> Result:
     best = str(result.figures["candidate"])
     against = f"validation macro-F1 {f1[best]:.3f}, against {f1[TF_IDF]:.3f} for TF-IDF"
     result.checks["beats_tf_idf"] = Check(passed=f1[best] >= f1[TF_IDF], description=against)
-    result.figures |= {name: board[name][best] for name in ("accuracy", "macro_f1")}
+    result.figures |= {name: float(board[name][best]) for name in ("accuracy", "macro_f1")}
     result.scores = board.round(4).reset_index(names="candidate").to_dict("records")
     return result
 
