@@ -1,4 +1,4 @@
-"""Made-up comments on a health service, with the quotes, emoji and repeats that real ones have."""
+"""Made-up comments on a health service, with the quotes, emoji and slips that real ones have."""
 
 import csv
 import random
@@ -16,37 +16,18 @@ _ABOUT = (
     "= my day at the pharmacy",
     "Café chat with the midwife",
 )
+_SAYING = ("I am {}", "so {} right now", "feeling {}!", "{}; that's all", "honestly {} 🏥")
 _FEELING = {
-    "anger": (
-        "nobody even apologised",
-        "I am furious",
-        "what a disgrace 😡",
-        "they lost my notes again",
-        "so rude; never again",
-    ),
-    "fear": (
-        "I can't stop worrying",
-        "what if it has spread?",
-        "I'm terrified 😨",
-        "too nervous to sleep",
-        "dreading what comes next",
-    ),
-    "joy": (
-        "such a relief",
-        "I can't stop smiling 😊",
-        "everyone was wonderful",
-        "best news all year!",
-        "not worried any more",
-    ),
-    "sadness": (
-        "I cried all the way home",
-        "feeling so alone",
-        "my heart is broken 😢",
-        "I miss how things were",
-        "nothing feels worth it",
-    ),
+    "anger": """angry furious livid outraged irritated annoyed fuming enraged mad infuriated irate
+        resentful indignant seething incensed insulted offended exasperated hostile raging""",
+    "fear": """afraid scared terrified anxious nervous worried frightened panicking fearful alarmed
+        petrified uneasy apprehensive tense spooked jittery trembling dreading paranoid wary""",
+    "joy": """happy delighted thrilled relieved glad grateful cheerful overjoyed pleased elated
+        joyful ecstatic thankful smiling blessed content excited wonderful fantastic lucky""",
+    "sadness": """sad heartbroken miserable lonely depressed unhappy grieving gloomy tearful crying
+        hopeless devastated sorrowful despairing dejected mourning weeping empty bereft down""",
 }
-_MISLABELLED, _UNLABELLED = 0.06, 10
+_MISLABELLED, _UNLABELLED = 0.04, 10
 
 
 def write_comments(path: Path, count: int = 240) -> Path:
@@ -57,7 +38,7 @@ def write_comments(path: Path, count: int = 240) -> Path:
         for number in range(count):
             label = draw.choices(labels, weights=(3, 2, 4, 2))[0]
             text = draw.choice(_ABOUT) + draw.choice((", ", ": ", " and "))
-            text += draw.choice(_FEELING[label])
+            text += draw.choice(_SAYING).format(draw.choice(_FEELING[label].split()))
             given = draw.choice(labels) if draw.random() < _MISLABELLED else label
             writer.writerow([number + 1, text, given if number < count - _UNLABELLED else ""])
     return path
