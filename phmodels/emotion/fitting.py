@@ -82,7 +82,7 @@ class Fitting:
             self.advance(len(batch["label"]) / work)
             return network.loss(batch)
 
-        rates = {network.head: _HEAD_RATE}
+        rates: dict[nn.Module, float] = {network.head: _HEAD_RATE}
         train(
             network, loss, fitting, held_out, training, self.on_epoch, rates=rates, warmup=_WARMUP
         )

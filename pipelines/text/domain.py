@@ -2,29 +2,30 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from data_contracts.text import CORPUS, PREDICTIONS, REQUEST, TEXTS
 from phmodels.emotion.candidates import PAPER
 from pipelines.ask import Ask
 from pipelines.domain import Domain, ModelSpec, ReportSpec
-from pipelines.text.sample import write_comments
+from pipelines.lazy import lazy
 from pipelines.text.texts import TEXT_FILES
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def _write_samples(folder: Path) -> dict[str, Path]:
-    return {TEXT_FILES.name: write_comments(folder / "comments.csv")}
-
-
 def _request(ask: Ask) -> pd.DataFrame:
     return ask.read(TEXTS).sort_values("position", kind="stable", ignore_index=True)[REQUEST.names]
 
 
-MODEL = ModelSpec(name="text-emotion", asset="text_model", paper=PAPER, request=_request)
+MODEL = ModelSpec(
+    name="text-emotion",
+    asset="text_model",
+    paper=PAPER,
+    request=_request,
+    watch=lazy("pipelines.text.watch:watch"),
+)
 REPORT = ReportSpec("text")
 
 TEXT = Domain(
@@ -33,7 +34,7 @@ TEXT = Domain(
     sources=(TEXT_FILES,),
     derived=(CORPUS, PREDICTIONS),
     models=(MODEL,),
-    write_samples=_write_samples,
+    write_samples=lazy("pipelines.text.sample:write_samples"),
     demo_settings={
         "splitting": {"validation": 0.15, "test": 0.2},
         "learning": {

@@ -34,7 +34,9 @@ def write_report(step: Step) -> Result:
         from_this_training=tags["fingerprint"] == step.fingerprint_of(MODEL),
         settings=json.loads(tags["settings"]),
         parts=step.last(CORPUS).figures,
-        scores={score.__name__: float(score(counts.to_numpy())) for score in (accuracy, macro_f1)},
+        scores={
+            score.__name__: score(counts.to_numpy()).round(4) for score in (accuracy, macro_f1)
+        },
         intervals=intervals(counts.to_numpy()),
         labels=_by_label(corpus, counts, unlabelled).to_dict("index"),
         unlabelled=len(unlabelled),

@@ -30,8 +30,8 @@ _FEELING = {
 _MISLABELLED, _UNLABELLED = 0.04, 10
 
 
-def write_comments(path: Path, count: int = 240) -> Path:
-    draw, labels = random.Random(0), list(_FEELING)
+def write_samples(folder: Path, count: int = 240) -> dict[str, Path]:
+    path, draw, labels = folder / "comments.csv", random.Random(0), list(_FEELING)
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["id", "text", "label"])
@@ -41,4 +41,4 @@ def write_comments(path: Path, count: int = 240) -> Path:
             text += draw.choice(_SAYING).format(draw.choice(_FEELING[label].split()))
             given = draw.choice(labels) if draw.random() < _MISLABELLED else label
             writer.writerow([number + 1, text, given if number < count - _UNLABELLED else ""])
-    return path
+    return {"texts": path}

@@ -10,7 +10,7 @@ from phmodels.emotion import experiments
 from phmodels.emotion.candidates import CHOSEN_BY, PAPER
 from phmodels.emotion.scores import label_scores
 from pipelines.home import qualified
-from pipelines.prediction import _read_files
+from pipelines.prediction import read_files
 from pipelines.registry.scoring import score
 from pipelines.step import Result, Step
 from pipelines.studies.runner import SEEDS, Study, Trial
@@ -31,9 +31,11 @@ def _over_seeds(step: Step) -> Result:
     methods = list(experiments.methods(step.settings.text.learning, sorted(set(corpus["label"]))))
     rows = study.run(
         [
-            Trial({"method": name, "seed": seed}, partial(experiments.trial, corpus, *how, seed))
+            Trial(
+                {"method": name, "seed": seed}, partial(experiments.trial, corpus, model, own, seed)
+            )
             for seed in SEEDS
-            for name, *how in methods
+            for name, model, own in methods
         ]
     )
     table = over_seeds(rows, ["method"], [CHOSEN_BY, "accuracy", "macro_f1", "mrr"])
@@ -49,7 +51,7 @@ def _over_seeds(step: Step) -> Result:
 def _on_another_corpus(step: Step, sources: dict[str, str]) -> Result:
     name = qualified(MODEL.name, step.dataset)
     champion = step.registry.version(name, "champion")
-    rows = _read_files(TEXT, sources, step.tables, step.settings)[TEXTS].dropna(subset="label")
+    rows = read_files(TEXT, sources, step.tables, step.settings)[TEXTS].dropna(subset="label")
     if rows.empty:
         raise InputError("No text in these files has a label to compare with.")
     rows = rows.assign(label=rows["label"].str.lower(), split=rows["split"].fillna("all"))

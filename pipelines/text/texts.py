@@ -47,16 +47,16 @@ def read(reading: Reading) -> Iterator[Part]:
                    PARTITION BY "text" ORDER BY _problem NULLS FIRST, label, split, _number, _row
                ) AS copy
         FROM ({rows})"""
-    # A text that comes again without its label, to be scored say, does not lose it.
+    # A text that comes again without its label does not lose it.
+    stored = reading.stored(TEXTS) + ("" if reading.storing else " LIMIT 0")
     query = f"""
         SELECT new.* EXCLUDE (_number) REPLACE (
             coalesce(new.label, old.label) AS label, coalesce(new.split, old.split) AS split)
-        FROM ({numbered}) new LEFT JOIN ({reading.stored(TEXTS)}) old USING (text_id, copy)"""
+        FROM ({numbered}) new LEFT JOIN ({stored}) old USING (text_id, copy)"""
     yield Part(TEXTS, files[0].name, query)
 
 
 def _layout(columns: Columns) -> Layout:
-    """A column that the settings name must be there, unless it is the labels of texts to score."""
     named = {column: [heading] for column, heading in columns.model_dump().items() if heading}
     cells = replace(TEXTS.select(*HEADINGS), key=())
     return Layout(cells, HEADINGS | named, optional=("label", "split"))

@@ -24,7 +24,8 @@ from pipelines.text.domain import MODEL
 
 
 def train_and_register(step: Step) -> Result:
-    fitting = Fitting(step.tables.read(CORPUS), step.settings.text.learning)
+    settings = {name: step.own_settings[name] for name in Learning.model_fields}
+    fitting = Fitting(step.tables.read(CORPUS), Learning.model_validate(settings))
     board, models = _compare(step, fitting)
     contest = Contest(
         spec=MODEL,

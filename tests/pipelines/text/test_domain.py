@@ -10,8 +10,12 @@ from pipelines.step import Step
 from pipelines.text import study
 from pipelines.text.domain import MODEL
 from pipelines.text.report import write_report
+from pipelines.text.texts import TEXT_FILES
+from pipelines.text.watch import watch
+from pipelines.watching.since import Since
 from tests.support.encoders import tiny_encoder
 from tests.support.homes import copy_of
+from tests.support.reading import loader
 
 pytestmark = pytest.mark.xdist_group(MODEL.name)
 
@@ -69,3 +73,15 @@ def test_the_study_compares_every_method_over_seeds(step, tmp_path, monkeypatch)
     assert len(table) == 7
     assert table["macro_f1"].idxmax() == "tf-idf"  # the tiny encoder knows none of the words
     assert table["macro_f1_margin"]["majority"] == 0
+
+
+def test_watching_sees_new_words_and_counts_errors_on_new_labels(step, tmp_path):
+    own = Step(copy_of(step.home, tmp_path), "default", Settings())
+    (tmp_path / "new.csv").write_text("text,label\nI am livid,Anger\nI am glad,fear\nhola amigo,\n")
+    loader(TEXT_FILES, own.home).refresh(str(tmp_path / "new.csv"))
+    before, after, [error] = watch(
+        Since(own, own.registry.version(MODEL.name, "champion"), step.tables)
+    )
+    assert (error.outcomes, error.value) == (2, 0.5)
+    assert before["unfamiliar words"].mean() < 0.2
+    assert after.sort_values("words").iloc[0].tolist() == [2, 1]
