@@ -77,7 +77,9 @@ def test_the_study_compares_every_method_over_seeds(step, tmp_path, monkeypatch)
 
 def test_watching_sees_new_words_and_counts_errors_on_new_labels(step, tmp_path):
     own = Step(copy_of(step.home, tmp_path), "default", Settings())
-    (tmp_path / "new.csv").write_text("text,label\nI am livid,Anger\nI am glad,fear\nhola amigo,\n")
+    (tmp_path / "new.csv").write_text(
+        "text,label\nso very angry,Anger\nI am glad,fear\nhola amigo,\n"
+    )
     loader(TEXT_FILES, own.home).refresh(str(tmp_path / "new.csv"))
     before, after, [error] = watch(
         Since(own, own.registry.version(MODEL.name, "champion"), step.tables)
