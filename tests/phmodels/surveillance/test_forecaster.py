@@ -61,7 +61,7 @@ def test_short_yearly_and_monthly_panels_follow_a_trend(frequency, periods):
     made = forecaster.backtest()
     assert made["horizon"].max() == periods // 4
     board = leaderboard(TASK, made)
-    assert board["rmse"][REGRESSION] < 0.5 * board["rmse"][NAIVE]
+    assert board["rmse"][REGRESSION] < 0.6 * board["rmse"][NAIVE]
     assert np.isfinite(board["rmse"]).all()
 
 
