@@ -1,13 +1,14 @@
 """BRFSS: CDC's Nutrition, Physical Activity, and Obesity table, as exported or from its API."""
 
 from collections.abc import Iterator, Mapping
+from datetime import timedelta
 
 from data_contracts.brfss import ESTIMATES, STRATA
 from data_contracts.errors import InputError
 from data_contracts.places import PLACES
 from pipelines.ingest.header import Layout
 from pipelines.ingest.socrata import Socrata
-from pipelines.ingest.source import Part, Reading, Source
+from pipelines.ingest.source import Part, Reading, Rhythm, Source
 from pipelines.storage import sql
 
 # The API's field names differ from these only in case.
@@ -78,4 +79,6 @@ BRFSS = Source(
     encoding="utf-8",
     publisher="https://data.cdc.gov/resource/hn4x-zwk7.json",
     pull=Socrata("hn4x-zwk7"),
+    # A survey year comes out about a year after its end, and stays the newest for another.
+    rhythm=Rhythm("0 5 * * 1", stale_after=timedelta(days=900)),
 )

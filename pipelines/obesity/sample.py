@@ -1,6 +1,7 @@
 """Made-up estimates in the layout of CDC's export, for the demo, the tests and the benchmarks."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,11 @@ _QUESTIONS = {
 }
 _CATEGORY_COLUMNS = {name: name.replace(" (", "(") for name in STRATA}
 _SMALLEST_SAMPLE = 50
+
+
+def write_samples(folder: Path) -> dict[str, Path]:
+    sample_export(years=range(2018, 2023)).to_csv(folder / "brfss.csv", index=False)
+    return {"brfss": folder / "brfss.csv"}
 
 
 def sample_export(
