@@ -44,7 +44,7 @@ def named(places: dict[str, str | None], surely_states: bool = False) -> dict[st
 
     def state(place: str) -> str | None:
         if place not in numbers:
-            return _NAMED.get(plain(place))
+            return _NAMED.get(plain(unicodedata.normalize("NFKC", place)))
         code = _NUMBERED.get(numbers[place])
         return code if are_fips or code == _NAMED.get(plain(places[place])) else None
 

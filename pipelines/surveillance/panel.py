@@ -115,11 +115,27 @@ def _indicators(reading: Reading, part: Part, is_long: bool) -> list[str]:
         raise InputError(f"{part.file} has a column of indicators: head their values `value`.")
     if is_long:
         return [_VALUE] if _VALUE in names else names
-    if words := [name for name in kinds if name not in names and _may_be_indicator(name, own)]:
-        log.warning("%s: left out %s, as not numbers.", part.file, ", ".join(words))
+    for name in kinds:
+        if name not in names and _may_be_indicator(name, own):
+            _leave_out(reading, part, name)
     if _VALUE in names and not own.indicators:  # the forecast hubs give each count again as a rate
         return [name for name in names if name != _ITS_RATE]
     return names
+
+
+def _leave_out(reading: Reading, part: Part, name: str) -> None:
+    """A column of words is passed over, but one of mostly numbers was meant to be read."""
+    cell = sql.name(OTHER + name)
+    is_word = f"NOT regexp_full_match({cell}, '[-+.,\\d ]+')"
+    share, row = sql.one_row(
+        reading.db, f"SELECT avg(({is_word})::INTEGER), min(_row) FILTER ({is_word}) {part.query}"
+    )
+    if 0 < (share or 0) <= 0.5:
+        raise InputError(
+            f"{part.file}: {name} mixes numbers and words (first in row {row:,}). Empty the cells "
+            "that have no number, or list the indicators under [surveillance.panel] in phflow.toml."
+        )
+    log.info("%s: left out %s, which is not numbers", part.file, name)
 
 
 def _refuse_days(reading: Reading, query: str) -> None:

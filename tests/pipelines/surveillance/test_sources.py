@@ -87,6 +87,7 @@ def test_panels_in_any_layout_give_the_same_rows(read, text):
         ("location,date,cases\nA,2204-01-13,5\n", "the date is not a past day"),
         ("location,date,cases\nA,2024-01-13,few\n", "no column of numbers"),
         ("location,date,cases\nA,2024-01-13,5\nA,2024-01-14,6\n", r"mostly 1 day\(s\) apart"),
+        ("location,date,a,b\nA,2023,1,2\nA,2024,1,hidden\n", "b mixes numbers and words .* row 3"),
         ("location,date,sex,cases\nA,2024,f,5\nA,2024,m,6\n", "same key and other values"),
     ],
 )
