@@ -106,7 +106,7 @@ class PanelForecaster:
         periods = len(self.panel.dates) * (settings.validation_share + settings.test_share)
         rows = len(self.scored) * len(self.panel.indicators) * settings.horizon * periods
         thinned = np.array(origins[:: math.ceil(rows / settings.most_scored)], int)
-        groups = filter(len, np.array_split(thinned, _RECALIBRATIONS))
+        groups = np.array_split(thinned, min(_RECALIBRATIONS, math.ceil(len(thinned) / 6)))
         return [
             Fold(list(self.panel.dates[group]), refit and not at) for at, group in enumerate(groups)
         ]

@@ -31,7 +31,7 @@ def sample_ilinet(weeks: int = 260) -> pd.DataFrame:
         rng.random((len(_STATES), weeks)) > 0.01
     )
     patients = rng.poisson(400 * providers)
-    visits = rng.binomial(patients, epidemics(len(_STATES), weeks) / 100)
+    visits = rng.binomial(patients, epidemics(len(_STATES), weeks, 1) / 100)
     counts = {"ILITOTAL": visits, "NUM. OF PROVIDERS": providers, "TOTAL PATIENTS": patients}
     rows = pd.DataFrame(
         {

@@ -3,6 +3,7 @@ import pytest
 
 from data_contracts.errors import InputError
 from data_contracts.surveillance import EDGES, FORECASTS, OBSERVATIONS
+from phmodels.drift import stability
 from phmodels.forecasting.scores import scores_by
 from phmodels.surveillance.candidates import LAST_YEAR, NAIVE
 from phmodels.surveillance.experiments import Experiments
@@ -14,7 +15,9 @@ from pipelines.storage.tables import Tables
 from pipelines.surveillance import study
 from pipelines.surveillance.ilinet import ILINET
 from pipelines.surveillance.sample import sample_panel
-from tests.support.homes import real
+from pipelines.surveillance.watch import watch
+from pipelines.watching.since import Since
+from tests.support.homes import copy_of, real
 from tests.support.reading import read_source
 
 pytestmark = pytest.mark.xdist_group("surveillance-forecast")
@@ -43,6 +46,21 @@ def test_one_new_week_continues_the_homes_history(demo, tmp_path):
     file.write_text("state,date,measles\nTexas,2023-09-30,250\n")
     with pytest.raises(InputError, match="ili_visits, ili_percent, but the files hold measles"):
         predict(home, MODEL, {"panel": str(file)})
+
+
+def test_watching_scores_new_weeks_and_sees_ragged_reports(demo, tmp_path):
+    home = demo("surveillance")
+    step = Step(copy_of(home, tmp_path), "default", Settings())
+    made = step.tables.read(FORECASTS).query("indicator == 'ili_visits' and horizon <= 6")
+    wild = (made["horizon"] + made["location"].factorize()[0]) % 2
+    new = made.assign(value=made["forecast"] * (1 + 20 * wild))[OBSERVATIONS.names]
+    step.tables.replace(OBSERVATIONS, pd.concat([step.tables.read(OBSERVATIONS), new]))
+    before, after, [error] = watch(
+        Since(step, step.registry.version(MODEL, "champion"), Tables(home))
+    )
+    assert (error.outcomes, error.value) == (12 * 6, 0.5)
+    index, limit = stability(before["local change"], after["local change"])
+    assert index > limit
 
 
 def test_the_benchmark_reproduces_the_published_baselines(home):
