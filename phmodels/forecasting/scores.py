@@ -19,8 +19,10 @@ def scores_by(rows: pd.DataFrame, *columns: str) -> pd.DataFrame:
 
 
 def validation_loss(task: Task, backtest: pd.DataFrame) -> pd.Series:
+    """The geometric mean over horizons. Pooled, one season's luck far ahead would decide."""
     rows = judged(task, backtest[backtest["part"] == "validation"])
-    return scores_by(rows, "candidate")[task.metric]
+    losses = scores_by(rows, "candidate", "horizon")[task.metric].unstack()
+    return (losses ** (1 / losses.shape[1])).prod(axis=1)
 
 
 def leaderboard(task: Task, backtest: pd.DataFrame) -> pd.DataFrame:
