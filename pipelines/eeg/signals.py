@@ -1,0 +1,80 @@
+"""The tables of samples. Their rows never change: a recording's are added or deleted whole."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import feather
+
+from data_contracts.contract import Contract
+from data_contracts.eeg import RECORDINGS, SIGNALS
+from phmodels.eeg.cleaning import Channel
+from pipelines.progress import track
+from pipelines.storage import sql
+from pipelines.storage.tables import Tables, rows_at_once
+
+_PART = 2**13
+
+
+def stage(scratch: Path, signal: str, subject: str, channels: Mapping[str, Channel]) -> None:
+    rows = [
+        {"signal": signal, "subject": subject, "channel": name, "part": part, "rate": rate}
+        | {"samples": samples[start : start + _PART]}
+        for name, (samples, rate) in channels.items()
+        for part, start in enumerate(range(0, len(samples), _PART))
+    ]
+    table = pa.Table.from_pylist(rows, SIGNALS.schema)
+    feather.write_feather(table, scratch / f"{signal}.arrow", "uncompressed")
+
+
+def keep(tables: Tables, scratch: Path) -> None:
+    """Store the staged signals that a recording names, and delete those that none does."""
+    wanted = distinct(tables, RECORDINGS, "signal")
+    sync(
+        tables, SIGNALS, "signal", wanted, lambda own: feather.read_table(scratch / f"{own}.arrow")
+    )
+
+
+def staged(scratch: Path) -> pd.DataFrame:
+    every = [feather.read_table(file) for file in sorted(scratch.glob("*.arrow"))]
+    return pa.concat_tables(every).to_pandas() if every else SIGNALS.empty()  # type: ignore[no-any-return]
+
+
+def distinct(tables: Tables, contract: Contract, column: str) -> set[str]:
+    with sql.connect(tables.home) as db:
+        query = f"SELECT DISTINCT {sql.name(column)} FROM ({tables.query(contract)})"
+        return {value for (value,) in db.execute(query).fetchall()}
+
+
+def sync(
+    tables: Tables,
+    contract: Contract,
+    column: str,
+    wanted: Collection[str],
+    make: Callable[[str], pa.Table],
+) -> int:
+    """Leave the table with the rows of just these values of `column`. Gives how many were made."""
+    stored = distinct(tables, contract, column)
+    if new := sorted(set(wanted) - stored):
+        size = rows_at_once(contract)
+        batches = (rows for own in track(new, contract.name) for rows in make(own).to_batches(size))
+        tables.append(contract, pa.RecordBatchReader.from_batches(contract.schema, batches))
+    tables.delete(contract, column, sorted(stored.difference(wanted)))
+    return len(new)
+
+
+def joined(parts: pd.DataFrame) -> dict[str, Channel]:
+    """One signal's rows as whole channels."""
+    ordered: Iterable[tuple[object, pd.DataFrame]] = parts.sort_values("part").groupby("channel")
+    return {
+        str(name): Channel(np.concatenate(list(own["samples"])), own["rate"].iloc[0])
+        for name, own in ordered
+    }
+
+
+def read_signal(db: sql.Connection, signals: str, signal: str) -> dict[str, Channel]:
+    """`signals` is the query of their table."""
+    rows = db.execute(f"FROM ({signals}) WHERE signal = {sql.text(signal)}")
+    return joined(rows.to_arrow_table().to_pandas())

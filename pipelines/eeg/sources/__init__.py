@@ -1,0 +1,1 @@
+"""Recordings and their labels, from files or from PhysioNet."""
