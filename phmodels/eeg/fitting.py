@@ -1,7 +1,6 @@
 """Training PH-CLIP: a start in closed form, then the contrastive loss on augmented windows."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ from torch.nn import functional
 
 from phmodels.eeg.augmentation import augmented, thinned
 from phmodels.eeg.descriptions import descriptions, label_prompts
-from phmodels.eeg.ph_clip import PhClip
+from phmodels.eeg.ph_clip import PhClip, electrode_graph
 from phmodels.eeg.settings import Learning
 from phmodels.eeg.text_tower import TextTower
 from phmodels.eeg.windows import Windows
@@ -40,7 +39,7 @@ class Pairs:
         words = label_prompts(windows.labels, settings.wordings)
         # The first meanings are the labels alone. Each has a vector for every wording.
         self.texts = [text.embed(descriptions(words[label], own)) for label, own in meanings]
-        self.graph = torch.zeros(())
+        self.graph = electrode_graph(windows.sites)
 
     def __len__(self) -> int:
         return min(len(self.windows), _LONGEST_EPOCH)
@@ -65,11 +64,18 @@ def fit_ph_clip(
         network = PhClip(windows.sites, *label_texts.shape, settings.tower)
         network.aim(label_texts)
         _start(network, windows, settings.tower.ridge)
-    pairs.graph = network.graph.clone()
     started = (network.tower.connectivity, network.head.project_texts)
     rates = dict.fromkeys(started, _GENTLY * training.learning_rate)
-    loss = lambda batch: network.loss(**batch)
-    train(network, loss, pairs, None, training, on_epoch, rates=rates, warmup=0.1)
+    train(
+        network,
+        lambda batch: network.loss(**batch),
+        pairs,
+        None,
+        training,
+        on_epoch,
+        rates=rates,
+        warmup=0.1,
+    )
     return network
 
 
@@ -83,10 +89,11 @@ def _start(network: PhClip, windows: Windows, penalty: float) -> None:
     network.tower.acam.start_from(
         network.front(windows.read(torch.randperm(len(windows))[:256])).power
     )
-    views = (lambda x: x, partial(thinned, sites=windows.sites, share=1.0))
-    for filters, view in zip(network.tower.connectivity.filters, views, strict=True):
-        links = lambda x: network.front(view(x)).links
-        filters.copy_(_ridge(windows, links, penalty))
+    full, sparse = network.tower.connectivity.filters
+    full.copy_(_ridge(windows, lambda x: network.front(x).links, penalty))
+    sparse.copy_(
+        _ridge(windows, lambda x: network.front(thinned(x, windows.sites, 1)).links, penalty)
+    )
 
 
 def _ridge(windows: Windows, links_of: Callable[[Tensor], Tensor], penalty: float) -> Tensor:

@@ -18,6 +18,10 @@ from phmodels.healthnet.graph import normalised
 _TEMPERATURE = 0.3
 
 
+def electrode_graph(sites: Sequence[str]) -> Tensor:
+    return normalised(torch.tensor(neighbours(sites)).float())
+
+
 class Counted(NamedTuple):
     """Each part's contribution to each label's log-odds, by gradient times input. [B, L, parts]"""
 
@@ -40,7 +44,7 @@ class PhClip(nn.Module):
         # is then far from all descriptions, where a bare unit vector would have to take sides.
         widths = (labels + settings.width + 1, text_width, text_width + 1)
         self.head = ContrastiveHead(*widths, temperature=_TEMPERATURE)
-        self.register_buffer("graph", normalised(torch.tensor(neighbours(sites)).float()))
+        self.register_buffer("graph", electrode_graph(sites))
         self.register_buffer("usual_text", torch.zeros(text_width))
 
     @torch.no_grad()

@@ -1,6 +1,6 @@
 """Settings of the EEG domain. Importing this loads no numerical library."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
@@ -8,7 +8,7 @@ from phmodels.healthnet.settings import AcamSettings
 from phmodels.settings import Section, Training
 
 PAPER, NAIVE = "ph-clip", "chance"
-Baseline = Literal["band-power", "riemannian", "eegnet", "deepconvnet"]
+Baseline = Annotated[str, Field(pattern="^(band-power|riemannian|eegnet|deepconvnet)$")]
 Wordings = dict[str, Annotated[tuple[str, ...], Field(min_length=1)]]
 
 
@@ -56,10 +56,10 @@ class Tower(Section):
     hops: int = Field(default=2, ge=0, description="Hops over neighbouring electrodes; 0 is none")
     connectivity: bool = Field(default=True, description="Read each band's covariances")
     shrinkage: float = Field(
-        default=3e-3, gt=0, description="Share of a band's mean power added to each channel's"
+        default=2e-3, gt=0, description="Share of a band's mean power added to each channel's"
     )
     ridge: float = Field(
-        default=0.01, gt=0, description="Penalty of the starting fit, as a share of all variance"
+        default=0.015, gt=0, description="Penalty of the starting fit, as a share of all variance"
     )
     dropout: float = Field(default=0.3, ge=0, lt=1, description="Dropout before the projection")
     acam: AcamSettings = AcamSettings(repair=False)
@@ -68,7 +68,7 @@ class Tower(Section):
 class ClipTraining(Training):
     epochs: int = Field(default=6, ge=1, description="Passes over the training windows")
     batch_size: int = Field(default=64, ge=2, description="Windows per step")
-    learning_rate: float = Field(default=3e-3, gt=0, description="AdamW's peak step size")
+    learning_rate: float = Field(default=1e-3, gt=0, description="AdamW's peak step size")
 
 
 class ConvTraining(Training):

@@ -39,7 +39,7 @@ def validate(step: Step) -> Result:
     own, rival = board.loc[PAPER], board["auroc"].drop(PAPER).max()
     area = f"AUROC {own['auroc']:.3f} ({own['auroc_low']:.3f} to {own['auroc_high']:.3f})"
     return Result(
-        summary=f"{PAPER} on unseen subjects: balanced accuracy {own['balanced_accuracy']:.3f}, {area}",
+        summary=f"{PAPER}: balanced accuracy {own['balanced_accuracy']:.3f}, {area}",
         figures={name: float(own[name]) for name in MEASURES} | {"sites": " ".join(windows.sites)},
         scores=board[list(MEASURES)].round(3).reset_index(names="candidate").to_dict("records"),
         checks={
