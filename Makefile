@@ -1,13 +1,25 @@
 PYTHON ?= python3.11
 BIN := .venv/bin
+# Outside the checkout: Postgres will not run as root, and another user may not read this folder.
+SERVERS ?= /var/tmp/phflow-servers
 
-.PHONY: demo test lint dev docs bench lock
+.PHONY: demo test test-system test-cluster lint dev docs bench lock
 
 demo: .venv/installed
 	$(BIN)/phflow demo
 
 test: .venv/installed
 	$(BIN)/pytest -n 2 --dist loadgroup
+
+# Whole processes: kill -9, a full disk, the daemon, a browser and every connection made.
+test-system: .venv/installed
+	$(BIN)/pytest -n 2 --dist loadgroup -m system tests/system
+
+test-cluster: .venv/installed $(SERVERS)/bin/minio
+	PATH="$(SERVERS)/bin:$$PATH" $(BIN)/pytest -m cluster tests/cluster
+
+$(SERVERS)/bin/minio:
+	micromamba create --yes --quiet --prefix $(SERVERS) -c conda-forge postgresql redis-server minio-server
 
 lint: .venv/installed
 	$(BIN)/ruff check .

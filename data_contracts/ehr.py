@@ -23,7 +23,9 @@ _TIME = private("time", "time", "When it was recorded, by the clock of the place
 def _records(name: str, description: str, identifier: str, *columns: Column) -> Contract:
     own = private(identifier, "text", "Its id in the source")
     columns = (_SOURCE, own, PATIENT_ID, *columns)
-    return Contract(f"ehr_{name}", description, columns, key=("source", identifier))
+    return Contract(
+        f"ehr_{name}", description, columns, key=("source", identifier), person="patient_id"
+    )
 
 
 PATIENTS = Contract(
@@ -41,6 +43,7 @@ PATIENTS = Contract(
         private("survey_weight", "number", "NHANES's exam weight; never a model input"),
     ),
     key=("source", "patient_id"),
+    person="patient_id",
 )
 
 ENCOUNTERS = _records(

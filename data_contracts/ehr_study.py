@@ -32,6 +32,7 @@ COHORT = Contract(
         private("site", "text", "Where the patient was seen"),
     ),
     key=("patient_id",),
+    person="patient_id",
 )
 
 INPUTS = Contract(
@@ -44,6 +45,7 @@ INPUTS = Contract(
         private("category", "text", "A category, a list or the notes"),
     ),
     key=("patient_id", "input"),
+    person="patient_id",
 )
 
 TOKENS = Contract(
@@ -51,6 +53,7 @@ TOKENS = Contract(
     "Each patient's notes as stems, with medical terms whole and negations marked.",
     (PATIENT_ID, private("tokens", "text", "Separated by spaces")),
     key=("patient_id",),
+    person="patient_id",
 )
 
 SPLITS = Contract(
@@ -58,6 +61,7 @@ SPLITS = Contract(
     "Each patient's fold. Split k tests on fold k, and is fitted on the others.",
     (PATIENT_ID, Column("fold", "integer", "From 0", required=True)),
     key=("patient_id",),
+    person="patient_id",
 )
 
 EMBEDDINGS = Contract(
@@ -75,7 +79,9 @@ EMBEDDINGS = Contract(
 def _by_split(name: str, what: str) -> Contract:
     description = f"{what}, fitted on each split's training patients."
     columns = (_SPLIT, PATIENT_ID, private("vector", "vector", what))
-    return Contract(f"ehr_{name}", description, columns, key=("split", "patient_id"))
+    return Contract(
+        f"ehr_{name}", description, columns, key=("split", "patient_id"), person="patient_id"
+    )
 
 
 TOPICS = _by_split("topics", "LDA topic shares")
@@ -94,6 +100,7 @@ VALIDATION = Contract(
         private("flag", "flag", "At or over the threshold chosen on them"),
     ),
     key=("candidate", "patient_id"),
+    person="patient_id",
 )
 
 RISK = Contract(
@@ -107,6 +114,7 @@ RISK = Contract(
         private("reasons", "text", "Up to three inputs that raised the risk most", required=True),
     ),
     key=("patient_id",),
+    person="patient_id",
 )
 
 

@@ -2,6 +2,8 @@
 
 from data_contracts.contract import Column, Contract
 
+_STATUSES = ("loaded", "unchanged", "failed", "held", "accepted", "rejected")
+
 LOADS = Contract(
     name="loads",
     description="Every attempt to load an arrival, one row per table that it holds.",
@@ -10,19 +12,23 @@ LOADS = Contract(
         Column("source", "text", "The source's name"),
         Column("table_name", "text", "The table loaded"),
         Column("at", "time", "When the attempt ended", "UTC"),
-        Column("status", "text", "The outcome", one_of=("loaded", "failed"), required=True),
+        Column("status", "text", "The outcome, or how a hold was settled", one_of=_STATUSES),
         Column("route", "text", "How it arrived", one_of=("origin", "inbox", "once")),
         Column("origin", "text", "The path or URL, without credentials or query"),
         Column("snapshot", "text", "SHA-256 of the raw bytes; names the folder under raw/"),
         Column("revision", "text", "The publisher's own mark of this release"),
+        Column("complete", "flag", "It holds all of the source's rows, and so removes any others"),
         Column("reader", "text", "Hashes of the settings and the code that read it"),
         Column("rows_read", "integer", "Rows in the arrival", "rows"),
         Column("added", "integer", "Keys that were new to the table", "rows"),
         Column("revised", "integer", "Keys whose values changed", "rows"),
-        Column("removed", "integer", "Keys that a full pull no longer held", "rows"),
+        Column("removed", "integer", "Keys withdrawn, or that a full pull lacked", "rows"),
         Column("quarantined", "integer", "Bad rows set aside", "rows"),
+        Column("blocked", "integer", "Rows of erased people, left out", "rows"),
+        Column("from_version", "integer", "The table's Delta version before the load"),
+        Column("to_version", "integer", "Its version after the load"),
         Column("faults", "text", "JSON: how many rows failed each check"),
-        Column("message", "text", "Why the load failed"),
+        Column("message", "text", "Why the load failed or was held"),
     ),
 )
 

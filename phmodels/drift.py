@@ -26,7 +26,7 @@ def stability(before: pd.Series, after: pd.Series) -> tuple[float, float]:
             for cells, own in zip((before, after), bins, strict=True)
         ]
     )
-    counts = counts[:, counts.any(axis=0)] + 0.5
-    old, new = counts / counts.sum(axis=1, keepdims=True)
+    smoothed = counts[:, counts.any(axis=0)] + 0.5
+    old, new = smoothed / smoothed.sum(axis=1, keepdims=True)
     chance = chi2.ppf(0.999, max(1, len(old) - 1)) * (1 / len(before) + 1 / len(after))
     return float((new - old) @ np.log(new / old)), _LARGE_SHIFT + float(chance)

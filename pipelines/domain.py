@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from pipelines.ask import Ask
+    from pipelines.storage.tables import Tables
     from pipelines.watching.since import Since, Watched
 
 
@@ -50,10 +51,21 @@ class Domain:
     demo_settings: dict[str, Any]
     has_study: bool = False
     """Whether `pipelines.<name>.study` has `run(step, sources) -> Result`."""
+    traces: Callable[[Tables, str], dict[Contract, str]] | None = None
+    """For erasing a person: SQL conditions for their rows in tables that do not hold their id."""
 
     @property
     def loaded(self) -> list[Contract]:
         return list(dict.fromkeys(table for source in self.sources for table in source.tables))
+
+    @property
+    def job(self) -> str:
+        return f"refresh_{self.name}"
+
+    @property
+    def assets(self) -> set[str]:
+        tables, models = (t.name for t in self.tables), (model.asset for model in self.models)
+        return {*tables, *models, f"{self.name}_report"}
 
     @property
     def watch(self) -> Contract:

@@ -12,6 +12,7 @@ from pipelines.domain import Domain, ModelSpec
 from pipelines.eeg.domain import EEG
 from pipelines.ehr.domain import EHR
 from pipelines.home import DEFAULT_DATASET
+from pipelines.ingest.source import Source
 from pipelines.obesity.domain import OBESITY
 from pipelines.surveillance.domain import SURVEILLANCE
 from pipelines.text.domain import TEXT
@@ -22,6 +23,7 @@ DOMAINS = {
 
 SOURCES = {source.name: source for domain in DOMAINS.values() for source in domain.sources}
 MODELS = {model.name: model for domain in DOMAINS.values() for model in domain.models}
+LOADED = {table.name: table for domain in DOMAINS.values() for table in domain.loaded}
 TABLES = [
     *(table for domain in DOMAINS.values() for table in domain.tables),
     *JOURNAL,
@@ -45,5 +47,5 @@ def parse_model(name: str) -> tuple[ModelSpec, str]:
     return look_up("model", name, MODELS), DEFAULT_DATASET
 
 
-def domain_of(model: ModelSpec) -> Domain:
-    return next(domain for domain in DOMAINS.values() if model in domain.models)
+def domain_of(part: ModelSpec | Source) -> Domain:
+    return next(domain for domain in DOMAINS.values() if part in (*domain.models, *domain.sources))

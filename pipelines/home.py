@@ -1,6 +1,8 @@
 """The folder that holds all state."""
 
 import os
+import shutil
+import socket
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -16,6 +18,14 @@ FORMAT = 1
 def qualified(name: str, dataset: str) -> str:
     """What a model, inbox or report is called in a dataset."""
     return name if dataset == DEFAULT_DATASET else f"{name}-{dataset}"
+
+
+def _is_alive(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return not isinstance(error, ProcessLookupError)
+    return True
 
 
 @dataclass(frozen=True)
@@ -62,7 +72,18 @@ class Home:
     @property
     def scratch(self) -> Path:
         """Temporary files stay in the home: it is private, and on the tables' disk."""
-        return self._folder("scratch")
+        return self._folder("scratch", f"{socket.gethostname()}-{os.getpid()}")
+
+    def sweep(self) -> None:
+        """Remove the temporary files of this machine's dead processes: they may hold any data."""
+        for folder in self._folder("scratch").glob(f"{socket.gethostname()}-*"):
+            pid = folder.name.rpartition("-")[2]
+            if pid.isdigit() and not _is_alive(int(pid)):
+                shutil.rmtree(folder, ignore_errors=True)
+
+    @property
+    def loading(self) -> Path:
+        return self._folder("loading")
 
     @property
     def logs(self) -> Path:
@@ -80,6 +101,10 @@ class Home:
     def lock(self, name: str) -> FileLock:
         """A lock between processes, which the system frees if its holder dies."""
         return FileLock(self._folder("locks") / f"{name}.lock")
+
+    def forget_lock(self, name: str) -> None:
+        """For a lock that nobody will take again."""
+        (self._folder("locks") / f"{name}.lock").unlink(missing_ok=True)
 
     def _folder(self, *parts: str) -> Path:
         folder = self.create().root.joinpath(*parts)

@@ -13,7 +13,7 @@ from pipelines.ask import Ask
 from pipelines.domain import Domain
 from pipelines.domains import domain_of, look_up, parse_model
 from pipelines.home import Home
-from pipelines.ingest.loader import Loader
+from pipelines.ingest.reader import Reader
 from pipelines.privacy import withholding
 from pipelines.registry.client import Registry
 from pipelines.registry.scoring import score
@@ -72,6 +72,6 @@ def read_files(
     frames: dict[Contract, pd.DataFrame] = {}
     for name, location in sources.items():
         source = look_up("source for this model", name, {s.name: s for s in domain.sources})
-        for contract, frame in Loader(source, tables, settings).frames(location):
+        for contract, frame in Reader(source, tables, settings).frames(location):
             frames[contract] = pd.concat([frames.get(contract), frame])
     return frames

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from data_contracts.errors import InputError
 from pipelines.domain import Domain
+from pipelines.errors import PassingError
 
 
 @contextmanager
@@ -22,7 +23,7 @@ def withholding(domain: Domain) -> Iterator[None]:
         frames = traceback.extract_tb(error.__traceback__)[1:][-12:]
         place = " > ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
         cause = f" ({error.strerror})" if isinstance(error, OSError) and error.strerror else ""
-        raise InputError(
+        raise PassingError(
             f"{type(error).__name__}{cause} at {place}. "
             "Its message is withheld, since it may quote a patient's data."
         ) from None

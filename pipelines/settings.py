@@ -5,11 +5,14 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from contextvars import ContextVar
 from typing import Any, Literal
 
 from pydantic import Field, ValidationError, field_validator
 
 from data_contracts.errors import InputError
+from data_contracts.journal import LOADS
 from phmodels.anomaly.settings import AnomalySettings
 from phmodels.disaster.settings import DisasterSettings
 from phmodels.eeg.settings import EegSettings
@@ -21,6 +24,8 @@ from phmodels.surveillance.settings import SurveillanceSettings
 from pipelines.home import DEFAULT_DATASET, Home
 
 Tree = dict[str, Any]
+SHIPPED: ContextVar[Tree | None] = ContextVar("shipped", default=None)
+"""On a worker, the settings of the home that started the run. Its own home's do not count."""
 
 
 class SourceSettings(Section):
@@ -33,8 +38,19 @@ class SourceSettings(Section):
         default="auto", description="Order in dates like 01/02/2024, where a file does not show it"
     )
     most_removed: float = Field(
-        default=0.1, ge=0, le=1, description="Share of its rows that one full pull may remove"
+        default=0.1, ge=0, le=1, description="Share of a table that a load may drop without a hold"
     )
+    cron: str = Field(default="", description="When to poll, in UTC; empty is the source's own")
+    stale_after_days: float = Field(
+        default=0, ge=0, description="Age at which its newest period is stale; 0 is its own limit"
+    )
+
+    @field_validator("cron")
+    @classmethod
+    def _has_five_fields(cls, cron: str) -> str:
+        if cron and len(cron.split()) != 5:
+            raise ValueError("give five fields, such as 0 5 * * 1")
+        return cron
 
     @field_validator("encoding")
     @classmethod
@@ -52,6 +68,24 @@ class HttpSettings(Section):
     backoff: float = Field(default=1, ge=0, description="Seconds before a retry, then doubled")
 
 
+class OperationsSettings(Section):
+    settle: float = Field(
+        default=30,
+        ge=0,
+        description="Seconds that an inbox file must rest before the daemon loads it",
+    )
+    retries: int = Field(
+        default=2, ge=0, description="Further tries of a step that the daemon or UI ran"
+    )
+    retry_delay: float = Field(default=30, ge=0, description="Seconds before the first of them")
+    keep_days: float = Field(default=365, ge=0, description="History that `phflow clean` keeps")
+    redo_after: int = Field(
+        default=900,
+        ge=1,
+        description="Seconds after which the step of a lost worker is given to another",
+    )
+
+
 class UiSettings(Section):
     port: int = Field(default=3000, ge=1, le=65535, description="Port of Dagster's UI")
     mlflow_port: int = Field(default=5000, ge=1, le=65535, description="Port of MLflow's UI")
@@ -63,6 +97,7 @@ class Settings(Section):
     sources: dict[str, SourceSettings] = Field(default={})
     http: HttpSettings = HttpSettings()
     ui: UiSettings = UiSettings()
+    operations: OperationsSettings = OperationsSettings()
     obesity: ObesitySettings = ObesitySettings()
     disaster: DisasterSettings = DisasterSettings()
     anomaly: AnomalySettings = AnomalySettings()
@@ -85,6 +120,8 @@ def load_settings(home: Home, dataset: str = DEFAULT_DATASET, run: Tree | None =
     """Defaults, then the file, its table for the dataset, the environment, and the run's own."""
     from pipelines.domains import SOURCES
 
+    if shipped := SHIPPED.get():
+        return Settings.model_validate(merge(shipped, run or {}))
     file = _read_file(home)
     own = file.pop("datasets", {}).get(check_dataset_name(dataset), {})
     if dataset != DEFAULT_DATASET:
@@ -96,6 +133,21 @@ def load_settings(home: Home, dataset: str = DEFAULT_DATASET, run: Tree | None =
     if unknown := settings.sources.keys() - SOURCES.keys():
         raise InputError(f"Wrong setting. sources.{min(unknown)}: use one of {', '.join(SOURCES)}.")
     return settings
+
+
+def is_synthetic(home: Home) -> bool:
+    """Whatever else is wrong with its settings."""
+    with suppress(InputError):
+        return _read_file(home).get("synthetic") is True
+    return False
+
+
+def datasets_in(home: Home) -> list[str]:
+    """The default, those that have settings, and those that have had a load."""
+    from pipelines.storage.store import files_by_dataset
+
+    named = {*_read_file(home).get("datasets", {}), *files_by_dataset(home, LOADS)}
+    return [DEFAULT_DATASET, *sorted(named - {DEFAULT_DATASET})]
 
 
 def merge(*trees: Mapping[str, Any]) -> Tree:

@@ -152,5 +152,4 @@ class Step:
         return hash_value(aliases.get(product.paper) if as_output else aliases["champion"])
 
     def _record(self, product: Product) -> dict[str, Any] | None:
-        records = self.tables.records(STEPS, asset=asset_name(product))
-        return records[-1] if records else None
+        return self.tables.latest(STEPS, "asset").get(asset_name(product))

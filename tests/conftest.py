@@ -24,8 +24,13 @@ def home(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def demo(tmp_path_factory):
+def shared(tmp_path_factory):
+    """A folder that every test process sees."""
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+
+@pytest.fixture(scope="session")
+def demo(shared):
     """`demo(domain)` is a home in which that domain's demo has run. Copy it before changing it."""
-    shared = tmp_path_factory.getbasetemp()
-    shared = shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared
     return lambda domain: demo_home(shared, domain)

@@ -13,7 +13,7 @@ from data_contracts.errors import InputError
 from phmodels.anomaly.protocols import Windows
 from pipelines.anomaly.streams import HEADINGS, STREAM_FILES, stream_name
 from pipelines.ingest.header import Layout
-from pipelines.ingest.loader import Loader
+from pipelines.ingest.reader import Reader
 from pipelines.ingest.source import Part, Reading, Source
 from pipelines.ingest.tabular import read_tables
 from pipelines.step import Step
@@ -35,7 +35,7 @@ def read_outbreaks(step: Step, location: str) -> pd.DataFrame:
 
 
 def _read(step: Step, source: Source, location: str) -> pd.DataFrame:
-    [(_, rows)] = Loader(source, step.tables, step.settings).frames(location)
+    [(_, rows)] = Reader(source, step.tables, step.settings).frames(location)
     return rows
 
 

@@ -7,7 +7,7 @@ from pipelines.cli.terminal import out, print_records
 from pipelines.domain import Domain
 from pipelines.domains import DOMAINS, SOURCES, look_up
 from pipelines.home import Home
-from pipelines.orchestration.refresh import Outcome
+from pipelines.orchestration.outcome import Outcome
 from pipelines.progress import console
 
 
@@ -22,7 +22,7 @@ def choose_domains(names: Sequence[str], sources: Mapping[str, str]) -> list[Dom
 
 
 def print_summary(outcomes: Sequence[Outcome], home: Home, dataset: str) -> bool:
-    """True if nothing failed."""
+    """True if nothing failed or is held."""
     for outcome in outcomes:
         out.print(f"\n{outcome.domain.name}", style="bold")
         width = max(map(len, outcome.assets), default=0)
@@ -42,4 +42,6 @@ def print_summary(outcomes: Sequence[Outcome], home: Home, dataset: str) -> bool
             out.print(f"  Warning: {warning}", style="yellow")
         for error in outcome.errors:
             console.print(f"  Failed: {error}", style="red")
-    return not any(outcome.errors for outcome in outcomes)
+        for message in outcome.held:
+            console.print(f"  Held: {message}", style="red")
+    return not any(outcome.errors or outcome.held for outcome in outcomes)

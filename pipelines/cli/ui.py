@@ -13,7 +13,7 @@ from pathlib import Path
 from data_contracts.errors import InputError
 from pipelines.cli.terminal import out
 from pipelines.home import Home
-from pipelines.orchestration.instance import open_instance
+from pipelines.orchestration.instance import instance_folder, open_instance
 from pipelines.progress import log
 from pipelines.registry.address import is_served, ui_url
 from pipelines.registry.client import Registry
@@ -38,7 +38,7 @@ def serve(home: Home) -> None:
             raise InputError(f"Port {port} is in use. Choose another with {flag}.")
     os.environ.update(
         PHFLOW_HOME=str(home.root),
-        DAGSTER_HOME=str(home.dagster),
+        DAGSTER_HOME=str(instance_folder(home)),
         MLFLOW_BACKEND_STORE_URI=uri,
         MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false",
     )

@@ -81,4 +81,5 @@ EHR = Domain(
         "learning": {"inner_folds": 2},
     },
     has_study=True,
+    traces=lazy("pipelines.ehr.traces:traces"),
 )

@@ -21,6 +21,10 @@ def encoder_identity(settings: Text) -> str:
     return hash_value([known_by, settings.chunk])[:16]
 
 
+def note_key(identity: str, note: str) -> str:
+    return hash_value([identity, note])[:32]
+
+
 def load_encoder(settings: Text, training: Training) -> Encoder:
     from phmodels.text.encoder import Encoder
 

@@ -15,9 +15,8 @@ from phmodels.ehr.settings import Text
 from phmodels.ehr.tabular import Tabular
 from phmodels.ehr.text_features import Arrays, pool_notes, split_notes
 from phmodels.ehr.vocabulary import Documents
-from pipelines.ehr.encoder import encoder_identity, load_encoder
+from pipelines.ehr.encoder import encoder_identity, load_encoder, note_key
 from pipelines.ehr.inputs import choose_columns, widen
-from pipelines.hashing import hash_value
 from pipelines.progress import bar, track
 from pipelines.step import Step
 from pipelines.storage.tables import Tables
@@ -62,7 +61,7 @@ class Features:
     def notes(self, encoder: str) -> dict[str, str]:
         """Each distinct note under its key in the cache."""
         texts = self.inputs.loc[self.inputs["input"] == "text", "category"]
-        return {hash_value([encoder, n])[:32]: n for text in texts for n in split_notes(text)}
+        return {note_key(encoder, n): n for text in texts for n in split_notes(text)}
 
     def patients(self, encoder: str) -> Patients:
         stored, notes = self.tables.read(EMBEDDINGS), self.notes(encoder)

@@ -19,6 +19,7 @@ from data_contracts.errors import InputError
 
 MAX_BYTES = 16 * 2**30
 MAX_EXPANSION = 250
+UNFINISHED = (".part", ".partial", ".filepart", ".crdownload", ".tmp")
 _SMALL = 64 * 2**20  # below this size, any expansion is allowed
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _DAMAGE = (EOFError, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
@@ -95,7 +96,7 @@ class File:
 def is_clutter(name: PurePath) -> bool:
     """Hidden files, archivers' metadata, office locks and unfinished downloads."""
     hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in name.parts)
-    return hidden or name.suffix.lower() in {".part", ".crdownload", ".tmp"}
+    return hidden or name.suffix.lower() in UNFINISHED
 
 
 def files_on_disk(path: Path) -> dict[str, Path]:

@@ -1,10 +1,12 @@
 """Where a source's data may be waiting: its origin, its inbox, or a place given for one run."""
 
+import math
+import time
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from pipelines.home import DEFAULT_DATASET, Home
-from pipelines.ingest.archives import is_clutter
+from pipelines.ingest.archives import UNFINISHED, is_clutter
 from pipelines.ingest.locations import is_loopback, is_url
 from pipelines.ingest.source import Source
 from pipelines.settings import Settings
@@ -27,16 +29,30 @@ def is_barred(location: str, settings: Settings) -> bool:
     return settings.offline and is_url(location) and not is_loopback(location)
 
 
-def find_arrivals(
-    source: Source, home: Home, settings: Settings, dataset: str, once: str = ""
-) -> list[Arrival]:
-    """In the order in which they apply: the origin or its stand-in, then the inbox by age."""
-    arrivals, origin = [], origin_of(source, home, settings, dataset)
-    if once:
-        arrivals.append(Arrival("once", once if is_url(once) else str(Path(once).expanduser())))
-    elif origin and not is_barred(origin, settings):
-        arrivals.append(Arrival("origin", origin))
-    inbox = home.inbox(source.name, dataset)
+def from_origin(source: Source, home: Home, settings: Settings, dataset: str) -> list[Arrival]:
+    origin = origin_of(source, home, settings, dataset)
+    return [Arrival("origin", origin)] if origin and not is_barred(origin, settings) else []
+
+
+def given(location: str) -> Arrival:
+    return Arrival("once", location if is_url(location) else str(Path(location).expanduser()))
+
+
+def from_inbox(inbox: Path, settle: float = 0) -> list[Arrival]:
+    """Oldest first. With `settle`, only what nobody has written to for that many seconds."""
     waiting = [path for path in inbox.iterdir() if not is_clutter(path.relative_to(inbox))]
+    if settle:
+        waiting = [path for path in waiting if last_written(path) <= time.time() - settle]
     waiting.sort(key=lambda path: (path.stat().st_mtime, path.name))
-    return arrivals + [Arrival("inbox", str(path)) for path in waiting]
+    return [Arrival("inbox", str(path)) for path in waiting]
+
+
+def last_written(path: Path) -> float:
+    """Of a file, or of anything in a folder. Copying can set a file's mtime, but not its ctime."""
+    try:
+        parts = [path, *path.rglob("*")] if path.is_dir() else [path]
+        if any(part.suffix.lower() in UNFINISHED for part in parts):
+            return math.inf
+        return max(part.stat().st_ctime for part in parts)
+    except FileNotFoundError:  # renamed under our eyes
+        return math.inf

@@ -48,6 +48,8 @@ class Admitted:
     """A query for the keys that the arrival withdraws."""
     bad: list[dict[str, Any]]
     faults: dict[str, int]
+    blocked: int = 0
+    """Rows of erased people, which `good` leaves out."""
 
     def frame(self, db: sql.Connection) -> "pd.DataFrame":
         """The good rows, in key order."""

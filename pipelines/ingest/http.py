@@ -1,6 +1,7 @@
 """Downloads, with time-outs, retries and checks that the reply is what was asked for."""
 
 import contextlib
+import json
 from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -12,6 +13,8 @@ import httpx
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
 from data_contracts.errors import InputError
+from pipelines.errors import PassingError
+from pipelines.hashing import hash_value
 from pipelines.ingest.archives import MAX_BYTES
 from pipelines.progress import bar, log
 from pipelines.settings import HttpSettings
@@ -21,12 +24,8 @@ Fields = Mapping[str, Any]
 _LONGEST_WAIT = 600
 
 
-class PassingError(InputError):
-    """A fault that another try may not meet."""
-
-    def __init__(self, message: str, wait: float | None = None) -> None:
-        super().__init__(message)
-        self.wait = wait
+class _NotModifiedError(Exception):
+    pass
 
 
 class Http:
@@ -49,12 +48,36 @@ class Http:
         """GET a document that is small enough to hold, such as a page of CSV."""
         return self._retry(lambda: self._data(url, query).text)
 
+    def post(self, url: str, body: object) -> None:
+        def attempt() -> None:
+            with self._request("POST", url, {"json": body}) as reply:
+                if not reply.is_success:
+                    raise _refusal(reply)
+
+        self._retry(attempt)
+
     def download(self, url: str, folder: Path) -> Path:
         """Save a file in `folder`, under the name that it has in the URL."""
+        return self._save(url, folder)[0]
+
+    def download_if_new(self, url: str, folder: Path, last_revision: str) -> str:
+        """Gives the file's revision: the last one if nothing was saved, empty if it has none."""
+        mark = hash_value(url)[:12]
+        last_mark, _, asked = last_revision.partition(" ")
+        try:
+            _, headers = self._save(url, folder, json.loads(asked) if last_mark == mark else {})
+        except _NotModifiedError:
+            return last_revision
+        condition = _condition(headers)
+        return f"{mark} {json.dumps(condition)}" if condition else ""
+
+    def _save(
+        self, url: str, folder: Path, condition: Fields | None = None
+    ) -> tuple[Path, httpx.Headers]:
         target = folder / (PurePosixPath(unquote(urlsplit(url).path)).name.strip(".") or "download")
 
-        def attempt() -> Path:
-            with self._get(url) as reply, target.open("wb") as file:
+        def attempt() -> tuple[Path, httpx.Headers]:
+            with self._get(url, condition=condition) as reply, target.open("wb") as file:
                 size = int(reply.headers.get("Content-Length", 0))
                 with bar(f"Downloading {target.name}", size or None) as advance:
                     for chunk in reply.iter_bytes():
@@ -63,7 +86,7 @@ class Http:
                                 f"The file is past the limit of {MAX_BYTES >> 30} GiB."
                             )
                         advance(file.write(chunk))
-            return target
+            return target, reply.headers
 
         return self._retry(attempt)
 
@@ -80,22 +103,28 @@ class Http:
 
     @contextlib.contextmanager
     def _get(
-        self, url: str, query: Fields | None = None, secrets: Fields | None = None
+        self,
+        url: str,
+        query: Fields | None = None,
+        secrets: Fields | None = None,
+        condition: Fields | None = None,
     ) -> Iterator[httpx.Response]:
+        options = {
+            "params": query,
+            "headers": secrets or condition,
+            "follow_redirects": not secrets,
+        }
+        with self._request("GET", url, options) as reply:
+            if reply.status_code == 304 and condition:
+                raise _NotModifiedError
+            if reply.status_code != 200:
+                raise _refusal(reply)
+            yield reply
+
+    @contextlib.contextmanager
+    def _request(self, method: str, url: str, options: Fields) -> Iterator[httpx.Response]:
         try:
-            with httpx.stream(
-                "GET",
-                url,
-                params=query,
-                headers=secrets,
-                timeout=self.settings.timeout,
-                follow_redirects=not secrets,
-            ) as reply:
-                status = f"The server answered {reply.status_code} {reply.reason_phrase}."
-                if reply.status_code in (202, 429) or reply.is_server_error:
-                    raise PassingError(status, _retry_after(reply))
-                if reply.status_code != 200:
-                    raise InputError(status)
+            with httpx.stream(method, url, timeout=self.settings.timeout, **options) as reply:
                 yield reply
         except httpx.TimeoutException:
             raise PassingError(f"The server was silent for {self.settings.timeout:g} s.") from None
@@ -123,6 +152,20 @@ class Http:
             before_sleep=announce,
             reraise=True,
         )(attempt)
+
+
+def _refusal(reply: httpx.Response) -> InputError:
+    status = f"The server answered {reply.status_code} {reply.reason_phrase}."
+    passes = reply.status_code in (202, 429) or reply.is_server_error
+    return PassingError(status, _retry_after(reply)) if passes else InputError(status)
+
+
+def _condition(headers: httpx.Headers) -> dict[str, str]:
+    """How to ask whether a file has changed. One saved in the second it was sent still may."""
+    if "ETag" in headers:
+        return {"If-None-Match": headers["ETag"]}
+    modified = headers.get("Last-Modified")
+    return {"If-Modified-Since": modified} if modified and modified != headers.get("Date") else {}
 
 
 def _retry_after(reply: httpx.Response) -> float | None:

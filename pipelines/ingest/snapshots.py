@@ -15,6 +15,10 @@ from pipelines.ingest.source import Source
 from pipelines.storage.tables import now
 
 
+def kept_at(home: Home, source: Source, digest: str) -> Path:
+    return home.raw(source.name) / digest[:16]
+
+
 @dataclass(frozen=True)
 class Snapshot:
     path: Path
@@ -31,7 +35,7 @@ class Snapshot:
 
     def keep(self, home: Home, source: Source, origin: str) -> None:
         """Store the manifest under raw/, with the files unless the source is restricted."""
-        folder = home.raw(source.name) / self.digest[:16]
+        folder = kept_at(home, source, self.digest)
         if folder.exists():
             return
         files = files_on_disk(self.path)

@@ -1,33 +1,26 @@
-"""Running domains in this process, on the home's Dagster instance."""
+"""Running domains from this process, on the home's Dagster instance."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
+from uuid import uuid4
 
 import dagster as dg
 
+from data_contracts.errors import InputError
+from pipelines.cluster import address
 from pipelines.definitions import build_definitions
 from pipelines.domain import Domain
 from pipelines.home import DEFAULT_DATASET, Home
-from pipelines.orchestration.instance import add_dataset, open_instance
-from pipelines.orchestration.launchpad import settings_key
-from pipelines.orchestration.steps import TRAINING_POOL, job_name
+from pipelines.orchestration.attendance import COMMAND, attending
+from pipelines.orchestration.instance import TRAINING_POOL, add_dataset, open_instance
+from pipelines.orchestration.launchpad import giving, settings_key
+from pipelines.orchestration.outcome import INTERRUPTED, Outcome, failure_messages
 from pipelines.progress import log
 from pipelines.settings import load_settings
-
-_INTERRUPTED = "Interrupted. The next refresh goes on from here."
-_TAGS = {"phflow/command": "refresh"}
-
-
-@dataclass
-class Outcome:
-    """How one domain's run went."""
-
-    domain: Domain
-    assets: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """Each materialized asset's metadata."""
-    warnings: list[str] = field(default_factory=list)
-    errors: list[str] = field(default_factory=list)
+from pipelines.storage.locks import is_held, lock
+from pipelines.webhook import notify
 
 
 def refresh(
@@ -40,78 +33,69 @@ def refresh(
     train: bool = True,
 ) -> list[Outcome]:
     """Run each domain by itself, so that one's failure stops no other."""
-    load_settings(home, dataset)  # a wrong setting is reported before anything starts
-    definitions, outcomes, lock = build_definitions(home, sources), [], home.lock("refresh")
-    if not _is_free(home):
-        log.info("Waiting for another refresh of this home to finish")
-    with lock, open_instance(home) as instance:
-        _close_abandoned_runs(instance)
-        for domain in domains:
-            add_dataset(instance, domain, dataset)
-            config = {"offline": True} if offline else {}
-            result = definitions.resolve_job_def(job_name(domain)).execute_in_process(
-                {
-                    "resources": {settings_key(domain): {"config": config}},
-                    "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
-                },
-                instance,
-                partition_key=dataset,
-                raise_on_error=False,
-                asset_selection=None if train else _before_training(definitions, domain),
-                tags=_TAGS,
-            )
-            outcomes.append(_outcome(domain, result))
-            if _INTERRUPTED in outcomes[-1].errors:
-                break
+    outcomes: list[Outcome] = []
+    try:
+        load_settings(home, dataset)  # a wrong setting is reported before anything starts
+        if is_held(home, "refresh"):
+            log.info("Waiting for another refresh of this home to finish")
+        with lock(home, "refresh"), open_instance(home) as instance, giving(sources or {}):
+            runs = _Runs(home, instance, build_definitions(home, domains), dataset, offline, train)
+            for domain in domains:
+                outcomes.append(runs.run(domain))
+                if INTERRUPTED in outcomes[-1].errors:
+                    break
+    except Exception as error:
+        cause = str(error) if isinstance(error, InputError) else type(error).__name__
+        notify(home, "failed", "refresh", dataset, [cause])
+        raise
     return outcomes
 
 
-def _is_free(home: Home) -> bool:
-    try:
-        with home.lock("refresh").acquire(blocking=False):
-            return True
-    except TimeoutError:
-        return False
+@dataclass(frozen=True)
+class _Runs:
+    home: Home
+    instance: dg.DagsterInstance
+    definitions: dg.Definitions
+    dataset: str
+    offline: bool
+    train: bool
 
+    def run(self, domain: Domain) -> Outcome:
+        add_dataset(self.instance, domain, self.dataset)
+        own = {"offline": True} if self.offline else {}
+        options: dict[str, Any] = {
+            "run_config": {
+                "resources": {settings_key(domain): {"config": own}},
+                "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
+            },
+            "instance": self.instance,
+            "raise_on_error": False,
+            "asset_selection": None if self.train else self._before_training(domain),
+            "tags": {COMMAND: "refresh"},
+        }
+        execute = self._on_workers if address(self.home, "REDIS") else self._here
+        result = execute(domain, options)
+        if not result.success:
+            messages = failure_messages(result.get_step_failure_events(), result.run_id)
+            notify(self.home, "failed", domain.name, self.dataset, messages, result.run_id)
+        return Outcome.of(domain, result)
 
-def _close_abandoned_runs(instance: dg.DagsterInstance) -> None:
-    """A killed command leaves its run started and its training slot taken; we hold its lock."""
-    unfinished = dg.RunsFilter(tags=_TAGS, statuses=[dg.DagsterRunStatus.STARTED])
-    for run in instance.get_runs(unfinished):
-        if run.remote_job_origin is None:
-            instance.report_run_failed(run, "The command that started this run was killed.")
-            instance.event_log_storage.free_concurrency_slots_for_run(run.run_id)
+    def _here(self, domain: Domain, options: dict[str, Any]) -> Any:
+        job, run_id = self.definitions.resolve_job_def(domain.job), str(uuid4())
+        with attending(self.home, self.instance, domain, run_id):
+            return job.execute_in_process(partition_key=self.dataset, run_id=run_id, **options)
 
+    def _on_workers(self, domain: Domain, options: dict[str, Any]) -> Any:
+        from pipelines.orchestration.workers import celery_executor
 
-def _before_training(definitions: dg.Definitions, domain: Domain) -> list[dg.AssetKey]:
-    graph = definitions.resolve_asset_graph()
-    training = [node.key for node in graph.asset_nodes if TRAINING_POOL in (node.pools or ())]
-    after = dg.AssetSelection.assets(*training).downstream()
-    return list((dg.AssetSelection.groups(domain.name) - after).resolve(graph))
+        celery_executor(self.home)  # so that what is missing is said plainly
+        os.environ["PHFLOW_HOME"] = str(self.home.root)
+        job = dg.build_reconstructable_job("pipelines.definitions", "job_of", (domain.name,))
+        options["tags"]["dagster/partition"] = self.dataset
+        return dg.execute_job(job, **options)
 
-
-def _outcome(domain: Domain, result: dg.ExecuteInProcessResult) -> Outcome:
-    outcome = Outcome(domain, errors=list(_errors(result)))
-    for event in result.get_asset_materialization_events():
-        made = event.step_materialization_data.materialization
-        values = {name: entry.value for name, entry in made.metadata.items()}
-        outcome.assets[made.asset_key.to_user_string()] = values
-    if result.success:
-        failed = (check for check in result.get_asset_check_evaluations() if not check.passed)
-        outcome.warnings = [f"{c.asset_key.to_user_string()}: {c.description}" for c in failed]
-    return outcome
-
-
-def _errors(result: dg.ExecuteInProcessResult) -> Iterator[str]:
-    failures = result.get_step_failure_events()
-    for event in failures:
-        failure = event.step_failure_data
-        if failure.user_failure_data and failure.user_failure_data.description:
-            yield failure.user_failure_data.description
-        elif failure.error and failure.error.cls_name == "DagsterExecutionInterruptedError":
-            yield _INTERRUPTED
-        elif failure.error:
-            cause = (failure.error.cause or failure.error).message.strip()
-            yield f"{event.step_key} failed: {cause}\nSee run {result.run_id} in the UI."
-    if not result.success and not failures:
-        yield f"Run {result.run_id} failed before its first step. The trace is in the UI."
+    def _before_training(self, domain: Domain) -> list[dg.AssetKey]:
+        graph = self.definitions.resolve_asset_graph()
+        training = [node.key for node in graph.asset_nodes if TRAINING_POOL in (node.pools or ())]
+        after = dg.AssetSelection.assets(*training).downstream()
+        return list((dg.AssetSelection.groups(domain.name) - after).resolve(graph))

@@ -12,18 +12,18 @@ from data_contracts.contract import Contract
 from data_contracts.errors import InputError
 from pipelines.domain import Domain, ModelSpec, ReportSpec
 from pipelines.domains import TABLES
+from pipelines.errors import PassingError
 from pipelines.hashing import MODEL_CODE, hash_code
 from pipelines.home import DEFAULT_DATASET
-from pipelines.orchestration.instance import datasets_of
-from pipelines.orchestration.launchpad import Launch, settings_key
+from pipelines.orchestration.instance import TRAINING_POOL, datasets_of
+from pipelines.orchestration.launchpad import Launch, settings_key, shipped_settings
 from pipelines.orchestration.metadata import result_metadata, table_metadata
 from pipelines.privacy import withholding
 from pipelines.progress import log
 from pipelines.settings import load_settings
 from pipelines.step import Product, Result, Step, asset_name
-from pipelines.storage.warehouse import write_warehouse
+from pipelines.storage.warehouse import update_warehouse
 
-TRAINING_POOL = "training"
 QUEUE, HOME_QUEUE = "dagster-celery/queue", "home"
 
 
@@ -35,10 +35,6 @@ class Recipe(NamedTuple):
 
 RECIPES: dict[str, Recipe] = {}
 """By asset name, once the domain's assets are imported; for retraining outside a run."""
-
-
-def job_name(domain: Domain) -> str:
-    return f"refresh_{domain.name}"
 
 
 def asset(
@@ -92,7 +88,7 @@ def asset(
                     product, reads, optional, settings(step), own_code, announced
                 )
                 if ran:
-                    write_warehouse(step.home, TABLES)
+                    update_warehouse(step.home, TABLES)
                 return dg.MaterializeResult(
                     metadata=result_metadata(step, product, result, ran),
                     data_version=dg.DataVersion(step.fingerprint),
@@ -110,11 +106,11 @@ def step_of(context: dg.AssetExecutionContext, domain: Domain) -> Iterator[Step]
     launch: Launch = getattr(context.resources, settings_key(domain))
     dataset = context.partition_key if context.has_partition_key else DEFAULT_DATASET
     try:
-        with withholding(domain):
+        with withholding(domain), shipped_settings(context.instance, context.run.run_id):
             settings = load_settings(launch.home, dataset, launch.changed)
             yield Step(launch.home, dataset, settings, sources=domain.loaded)
     except InputError as error:
-        raise dg.Failure(str(error), allow_retries=False) from None
+        raise dg.Failure(str(error), allow_retries=isinstance(error, PassingError)) from None
 
 
 def check_specs(domain: Domain, name: str, checks: Mapping[str, str]) -> list[dg.AssetCheckSpec]:

@@ -1,11 +1,16 @@
 """Moving a model's champion, with a history."""
 
 from dataclasses import dataclass
+from typing import Self
 
 from data_contracts.errors import InputError
 from data_contracts.journal import PROMOTIONS
+from pipelines.domains import parse_model
+from pipelines.home import Home
+from pipelines.progress import log
 from pipelines.registry.client import Registry
 from pipelines.registry.provenance import ERASED
+from pipelines.settings import load_settings
 from pipelines.storage.tables import Record, Tables, now
 
 
@@ -14,6 +19,11 @@ class Champions:
     registry: Registry
     tables: Tables
     name: str
+
+    @classmethod
+    def of(cls, home: Home, name: str) -> Self:
+        dataset = parse_model(name)[1]
+        return cls(Registry(home, load_settings(home, dataset)), Tables(home, dataset), name)
 
     @property
     def current(self) -> str:
@@ -39,11 +49,16 @@ class Champions:
 
     def move(self, version: str, action: str, reason: str) -> None:
         """The history is written first, so that a move that was cut short is never unrecorded."""
-        move = {"version": int(version), "previous": int(self.current or 0) or None}
-        move |= {"model": self.name, "action": action, "reason": reason}  # type: ignore[dict-item]
+        move: Record = {"version": int(version), "previous": int(self.current or 0) or None}
+        move |= {"model": self.name, "action": action, "reason": reason}
         if not any(move.items() <= last.items() for last in self.history[-1:]):
             self.tables.append(PROMOTIONS, [move | {"at": now()}])
         self.registry.set_alias(self.name, "champion", version)
+
+    def promote(self, version: str, reason: str) -> None:
+        if ERASED in self.registry.version(self.name, version).tags:
+            log.warning("Version %s learned from a person who has been erased.", version)
+        self.move(version, "promote", reason)
 
     def roll_back(self, reason: str) -> str:
         self.registry.version(self.name, "champion")

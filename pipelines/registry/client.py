@@ -16,7 +16,7 @@ from data_contracts.errors import InputError
 from pipelines.home import Home
 from pipelines.ingest.locations import public
 from pipelines.registry.address import is_served, team_server, tracking_uri
-from pipelines.registry.local_store import artifact_root, follow_move, read_aliases
+from pipelines.registry.local_store import artifact_root, create_store, follow_move, read_aliases
 from pipelines.settings import Settings, flatten
 
 if TYPE_CHECKING:
@@ -55,6 +55,8 @@ class Registry:
 
         with self.home.lock("mlflow"):
             follow_move(self.home)
+            if self.is_local and not self.home.mlflow_db.exists():
+                create_store(self.home)
             client = MlflowClient(self.uri, self.uri)
         try:
             if is_served(self.uri):
@@ -110,6 +112,8 @@ class Registry:
 
     def versions(self, name: str) -> list[ModelVersion]:
         """Oldest first."""
+        if self.is_local and not self.home.mlflow_db.exists():
+            return []
         found = self.client.search_model_versions(f"name = '{name}'")
         return sorted(found, key=lambda version: int(version.version))
 

@@ -1,8 +1,11 @@
-"""The two things done to the home's `mlflow.db` without MLflow."""
+"""What is done to the home's `mlflow.db` without MLflow."""
 
 import sqlite3
 from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from pipelines.files import replacing
 from pipelines.home import Home
 
 _PATHS = (
@@ -18,12 +21,22 @@ def artifact_root(home: Home) -> str:
     return (home.root / "mlartifacts").as_uri()
 
 
-def follow_move(home: Home) -> None:
-    """Point MLflow's absolute paths at this home, if it was last opened somewhere else."""
+def create_store(home: Home) -> None:
+    """Aside: SQLite does not undo MLflow's migrations, so a store cut short would never open."""
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+    with TemporaryDirectory(dir=home.scratch) as scratch:
+        draft = Path(scratch, "mlflow.db")
+        SqlAlchemyStore(f"sqlite:///{draft}", artifact_root(home)).engine.dispose()
+        draft.replace(home.mlflow_db)
+
+
+def follow_move(home: Home) -> bool:
+    """Point MLflow's absolute paths at this home. True if it was last opened somewhere else."""
     marker, here = home.root / "mlflow.root", artifact_root(home)
     before = marker.read_text() if marker.exists() else ""
     if before == here:
-        return
+        return False
     if before and home.mlflow_db.exists():
         with closing(sqlite3.connect(home.mlflow_db)) as db, db:
             for table, column in _PATHS:
@@ -32,7 +45,9 @@ def follow_move(home: Home) -> None:
                     f"WHERE instr({column}, :before || '/') = 1",
                     {"here": here, "before": before},
                 )
-    marker.write_text(here)
+    with replacing(marker) as draft:
+        draft.write_text(here)
+    return bool(before)
 
 
 def read_aliases(home: Home, name: str) -> list[tuple[str, int]]:

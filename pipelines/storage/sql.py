@@ -52,3 +52,7 @@ def text(value: object) -> str:
 def one_row(db: Connection, query: str) -> tuple[Any, ...]:
     """The result of a query that aggregates."""
     return db.execute(query).fetchall()[0]
+
+
+def count(db: Connection, query: str) -> int:
+    return int(one_row(db, f"SELECT count(*) FROM ({query})")[0])

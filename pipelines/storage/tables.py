@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
+_MOST_FILES = 48
+_Mode = Literal["overwrite", "append"]
 _DELTA = {
     "delta.enableExpiredLogCleanup": "false",
     # Statistics would copy each column's least and greatest value, a note say, into the log.
@@ -102,6 +104,11 @@ class Tables:
     def query(self, contract: Contract) -> str:
         return select(contract, self.files(contract))
 
+    def query_ever(self, contract: Contract) -> str:
+        """The rows of every version that is still stored, with repeats."""
+        files = store.files_ever(self.home, contract, self.dataset)
+        return select(contract, [file for file in files if file.endswith(".parquet")])
+
     def read(self, contract: Contract) -> pd.DataFrame:
         """All rows in key order, so that what is fitted on them does not depend on file order."""
         with sql.connect(self.home) as db:
@@ -114,6 +121,14 @@ class Tables:
         records = (dict(zip(contract.names, row, strict=True)) for row in rows)
         until = self.past.time if self.past else datetime.max
         return [r for r in records if equal.items() <= r.items() and r["at"] <= until]
+
+    def latest(self, contract: Contract, by: str) -> dict[str, Record]:
+        """A journal table's newest row for each value of a column."""
+        until = sql.text(self.past.time if self.past else datetime.max)
+        query = f"""SELECT DISTINCT ON ({sql.name(by)}) * FROM ({self.query(contract)})
+                    WHERE "at" <= {until}::TIMESTAMP ORDER BY "at" DESC"""
+        records = (dict(zip(contract.names, row, strict=True)) for row in _fetch(self.home, query))
+        return {record[by]: record for record in records}
 
     def contents(self, contract: Contract, source: str = "") -> Contents:
         """Of all rows; or, in a table that several sources feed, of one source's."""
@@ -152,6 +167,10 @@ class Tables:
             self._commit(contract, rows, "append")
         elif rows:
             self.append(contract, pa.Table.from_pylist(rows, contract.schema).to_reader())
+            if len(self.files(contract)) > _MOST_FILES:  # a year's appends are thousands of files
+                with self.writing(contract), sql.connect(self.home) as db:
+                    whole = db.sql(self.query(contract)).to_arrow_reader()
+                    self._write(contract, whole, "overwrite")
 
     def delete(self, contract: Contract, column: str, values: Sequence[str]) -> None:
         """Rewrites only the files that hold these values. Delta's log keeps the values."""
@@ -164,9 +183,11 @@ class Tables:
         assert not self.past, "The past cannot be written to."
         return lock(self.home, f"table-{contract.name}")
 
-    def _commit(
-        self, contract: Contract, rows: pa.RecordBatchReader, mode: Literal["overwrite", "append"]
-    ) -> None:
+    def _commit(self, contract: Contract, rows: pa.RecordBatchReader, mode: _Mode) -> None:
+        with self.writing(contract):
+            self._write(contract, rows, mode)
+
+    def _write(self, contract: Contract, rows: pa.RecordBatchReader, mode: _Mode) -> None:
         import pyarrow as pa
 
         schema = contract.schema.append(pa.field("dataset", pa.string()))
@@ -183,18 +204,17 @@ class Tables:
 
         own_rows: dict[str, Any] = {"predicate": f"dataset = {sql.text(self.dataset)}"}
         try:
-            with self.writing(contract):
-                write_deltalake(
-                    store.location(self.home, contract),
-                    pa.RecordBatchReader.from_batches(schema, batches()),
-                    partition_by="dataset",
-                    mode=mode,
-                    schema_mode="merge",
-                    description=contract.description,
-                    configuration=_DELTA,
-                    target_file_size=2**25,
-                    writer_properties=_writer(contract),
-                    **(own_rows if mode == "overwrite" else {}),
-                )
+            write_deltalake(
+                store.location(self.home, contract),
+                pa.RecordBatchReader.from_batches(schema, batches()),
+                partition_by="dataset",
+                mode=mode,
+                schema_mode="merge",
+                description=contract.description,
+                configuration=_DELTA,
+                target_file_size=2**25,
+                writer_properties=_writer(contract),
+                **(own_rows if mode == "overwrite" else {}),
+            )
         except DeltaError as error:
             raise (causes[0] if causes else error) from None

@@ -67,7 +67,13 @@ class Error(NamedTuple):
 
     @classmethod
     def mean(cls, measure: str, losses: pd.Series, expected: float) -> Self:
-        return cls(measure, len(losses), losses.mean(), 1.96 * losses.sem(), expected)
+        return cls(
+            measure,
+            len(losses),
+            losses.mean(),
+            1.96 * losses.std() / max(1, len(losses)) ** 0.5,
+            expected,
+        )
 
 
 class Watched(NamedTuple):

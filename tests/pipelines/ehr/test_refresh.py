@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from data_contracts.ehr_study import SPLITS, TOPICS, WORD_VECTORS
+from data_contracts.ehr import PATIENTS
+from data_contracts.ehr_study import EMBEDDINGS, SPLITS, TOPICS, WORD_VECTORS
 from data_contracts.errors import InputError
 from phmodels.ehr import text_features
 from phmodels.ehr.settings import Text
@@ -17,9 +18,12 @@ from pipelines.ehr import study
 from pipelines.ehr.domain import EHR
 from pipelines.ehr.features import Features
 from pipelines.ehr.sample import write_export
+from pipelines.history.erasing import erase
+from pipelines.history.retraining import retrain
 from pipelines.home import Home
 from pipelines.orchestration.refresh import refresh
 from pipelines.prediction import predict
+from pipelines.registry.champions import Champions
 from pipelines.settings import load_settings
 from pipelines.step import Step
 from pipelines.storage.tables import Tables
@@ -107,6 +111,31 @@ def test_new_patients_embed_only_their_own_notes(first, tmp_path):
     outcome = run(home, fhir=planted(tmp_path / "more", 202))
     assert outcome.errors == []
     assert 0 < outcome.assets["ehr_embeddings"]["new"] <= 6
+
+
+def test_an_erased_patient_is_in_no_file_and_is_not_loaded_again(first, tmp_path):
+    home, person = copy_of(first.home, tmp_path), Tables(first.home).read(SPLITS)["patient_id"][0]
+    tables, champions = Tables(home), Champions.of(home, MODEL)
+    marked, vectors = champions.current, tables.contents(EMBEDDINGS).rows
+    erased = erase(home, "fhir", person)
+    assert f"{MODEL} version {marked}" in erased.marked
+    assert tables.contents(EMBEDDINGS).rows < vectors
+    assert tables.at({PATIENTS.name: 0}).contents(PATIENTS).rows == 199
+    with pytest.raises(InputError, match="No row of fhir has that id"):
+        erase(home, "fhir", "nobody")
+
+    again = retrain(home, MODEL, marked).figures["version"]
+    outcome = run(home, fhir=planted(tmp_path / "more", 260))
+    assert "1 of erased people left out" in outcome.assets["ehr_patients"]["summary"]
+    assert champions.current not in (marked, str(again))
+    assert set(tables.read(EHR.watch)["kind"]) >= {"drift"}
+    with pytest.raises(InputError, match="learned from a person who has been erased"):
+        champions.roll_back("")
+    for file in (file for file in home.root.rglob("*") if file.is_file()):
+        parquet = file.suffix == ".parquet"
+        assert person.encode() not in (
+            pd.read_parquet(file).to_csv().encode() if parquet else file.read_bytes()
+        )
 
 
 def test_a_splits_topics_and_vectors_are_fitted_without_its_test_patients(first):

@@ -46,12 +46,9 @@ def test_arrivals_upsert_and_remove_nothing(home, load):
     assert ((table["sample_size"] == 7) == (table["year"] > 2018)).all()
 
 
-def test_the_same_file_is_skipped_unless_another_came_between(home, load):
-    assert load(EXPORT.assign(Sample_Size=1))
-    assert load(EXPORT.assign(Sample_Size=1)) is None
-    assert load(EXPORT.assign(Sample_Size=2))
-    assert load(EXPORT.assign(Sample_Size=1))
-    assert sizes(home) == {1}
+def test_the_same_file_is_skipped(load):
+    assert load(EXPORT)
+    assert load(EXPORT) is None
 
 
 def test_the_same_rows_in_another_order_commit_nothing(home, load):

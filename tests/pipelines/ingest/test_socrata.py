@@ -120,15 +120,28 @@ def test_a_bad_reply_names_its_cause_and_leaves_the_table(cdc, home, fault, mess
     cdc.updated, cdc.fault = 2, fault
     assert message in cdc.pull()[0]["message"]
     assert Tables(home).version(ESTIMATES) == 0
-    cdc.fault = lambda request: None
-    assert cdc.pull()[0]["status"] == "loaded"
+    cdc.fault, cdc.rows[0]["sample_size"] = lambda request: None, "7"
+    assert cdc.pull()[0]["revised"] == 1
 
 
-def test_a_short_reply_that_matches_its_count_replaces_nothing(cdc, home):
+def test_a_short_reply_that_matches_its_count_is_held_and_not_downloaded_again(cdc, home):
     cdc.pull()
     cdc.updated, cdc.rows = 2, cdc.rows[:200]
-    assert "short: it lacks 136 of the 336 rows" in cdc.pull()[0]["message"]
+    assert "held: it would remove 136 of the 336 rows" in cdc.pull()[0]["message"]
     assert Tables(home).contents(ESTIMATES).rows == len(EXPORT)
+    cdc.requests.clear()
+    assert (cdc.pull(), len(cdc.requests)) == ([], 1)
+    assert loader(BRFSS, home).settle("accepted")[1]["removed"] == 136
+    assert (cdc.pull(), len(cdc.requests)) == ([], 2)
+
+
+def test_a_whole_reply_takes_the_place_of_a_held_one(cdc, home):
+    cdc.pull()
+    cdc.updated, whole, cdc.rows = 2, cdc.rows, cdc.rows[:200]
+    cdc.pull()
+    cdc.updated, cdc.rows = 3, whole
+    cdc.pull()
+    assert loader(BRFSS, home).ledger.set_aside("held") == []
 
 
 def test_an_update_during_the_pull_fails_it(cdc):

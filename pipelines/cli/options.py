@@ -1,0 +1,63 @@
+"""The arguments and options that commands share."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from data_contracts.errors import InputError
+from pipelines.home import Home
+
+HomeOption = Annotated[
+    Path | None,
+    typer.Option("--home", help="Folder for all state. Default: $PHFLOW_HOME, else ~/.phflow."),
+]
+Domains = Annotated[list[str] | None, typer.Argument(help="Default: all.", show_default=False)]
+Sources = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--source", metavar="NAME=PATH_OR_URL", help="Read a source from here, this once."
+    ),
+]
+Dataset = Annotated[
+    str, typer.Option(help="A separate cohort or panel, with its own rows and model.")
+]
+Offline = Annotated[bool, typer.Option("--offline", help="Contact no publisher.")]
+ModelName = Annotated[str, typer.Argument(help="Such as obesity-forecast.", show_default=False)]
+SourceName = Annotated[str, typer.Argument(help="Such as brfss.", show_default=False)]
+Reason = Annotated[str, typer.Option(help="Why, for the model's history.", show_default=False)]
+
+
+def open_home(path: Path | None) -> Home:
+    """The home, with its absolute paths brought up to date if it was moved or copied."""
+    from pipelines.registry.local_store import follow_move
+
+    home = Home.find(path).create()
+    with home.lock("mlflow"):
+        has_moved = follow_move(home)
+    if has_moved:
+        from pipelines.domains import TABLES
+        from pipelines.storage.warehouse import update_warehouse
+
+        update_warehouse(home, TABLES)
+    return home
+
+
+def pairs_of(options: list[str] | None, flag: str) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for option in options or ():
+        name, _, value = option.partition("=")
+        if not value:
+            raise InputError(f"{flag} takes NAME=VALUE.")
+        if name in pairs:
+            raise InputError(f"{flag} {name} is given twice.")
+        pairs[name] = value
+    return pairs
+
+
+def locations_of(options: list[str] | None) -> dict[str, str]:
+    return {
+        name: where if "://" in where else os.path.abspath(os.path.expanduser(where))
+        for name, where in pairs_of(options, "--source").items()
+    }

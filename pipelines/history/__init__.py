@@ -1,0 +1,1 @@
+"""The past of tables and models: changes, retraining, clean-up and erasure."""
