@@ -17,7 +17,7 @@ def notify(
     messages: Sequence[str],
     run_id: str = "",
 ) -> None:
-    """The event is failed or held. Chat services show `text`. A webhook that is down fails nothing."""
+    """`event` is failed or held. Chat services show `text`. A dead webhook fails nothing."""
     if not messages or not (url := address(home, "WEBHOOK")):
         return
     from pipelines.ingest.http import Http

@@ -21,6 +21,7 @@ from pipelines.settings import datasets_in, load_settings
 from pipelines.storage import store
 from pipelines.storage.locks import lock
 from pipelines.storage.tables import Tables, now
+from pipelines.storage.warehouse import update_warehouse
 
 
 class Cleaned(NamedTuple):
@@ -49,6 +50,7 @@ def clean(home: Home, keep_days: float, dry_run: bool = False) -> Cleaned:
             for source in SOURCES.values():
                 with Transaction(source, tables).exclusive():  # undoing a load needs old versions
                     pass
+        update_warehouse(home, TABLES)
         wanted, system = _wanted_by_models(everywhere), store.file_system(home)
         files, size = 0, 0
         for contract in TABLES:

@@ -6,10 +6,12 @@ from contextlib import contextmanager
 import dagster as dg
 
 from pipelines.domain import Domain
-from pipelines.domains import DOMAINS
+from pipelines.domains import DOMAINS, TABLES
 from pipelines.home import DEFAULT_DATASET, Home
+from pipelines.orchestration.event_log import kept_open
 from pipelines.progress import log
 from pipelines.storage.locks import is_held, lock
+from pipelines.storage.warehouse import update_warehouse
 from pipelines.webhook import notify
 
 COMMAND, ATTENDED, ABANDONED = "phflow/command", "phflow/attended", "phflow/abandoned"
@@ -40,9 +42,10 @@ def attending(
                 instance.add_run_tags(run_id, {ATTENDED: "true"})
             if is_held(home, domain.job):
                 log.info("Waiting for another run of %s to finish", domain.name)
-            with lock(home, domain.job):
+            with lock(home, domain.job), kept_open():
                 close_abandoned_runs(home, instance)
                 yield
+                update_warehouse(home, TABLES)
     finally:
         home.forget_lock(f"run-{run_id}")
 

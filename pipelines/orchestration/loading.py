@@ -10,7 +10,6 @@ from data_contracts.contract import Contract
 from data_contracts.errors import InputError
 from data_contracts.journal import LOADS
 from pipelines.domain import Domain
-from pipelines.domains import TABLES
 from pipelines.errors import PassingError
 from pipelines.ingest.freshness import staleness
 from pipelines.ingest.gate import check_names
@@ -23,7 +22,6 @@ from pipelines.orchestration.metadata import result_metadata, table_metadata
 from pipelines.orchestration.steps import HOME_QUEUE, QUEUE, check_results, check_specs, step_of
 from pipelines.step import Check, Result, Step
 from pipelines.storage.tables import Record, period
-from pipelines.storage.warehouse import update_warehouse
 from pipelines.webhook import notify
 
 _COUNTS = ("rows_read", "added", "revised", "removed", "quarantined")
@@ -80,15 +78,13 @@ def _is_selected(context: dg.AssetExecutionContext, event: Any) -> bool:
 def _load(context: dg.AssetExecutionContext, step: Step, domain: Domain) -> list[Record]:
     once, polled = getattr(context.resources, settings_key(domain)).once, context.run.tags.get(POLL)
     settle = step.settings.operations.settle if polled else 0
-    loads = [
+    return [
         load
         for source in domain.sources
         for load in Loader(source, step.tables, step.settings).refresh(
             once[source.name], polled in (None, source.name), settle
         )
     ]
-    update_warehouse(step.home, TABLES)
-    return loads
 
 
 def _leading(domain: Domain, table: Contract) -> list[Source]:

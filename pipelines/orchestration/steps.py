@@ -11,7 +11,6 @@ import dagster as dg
 from data_contracts.contract import Contract
 from data_contracts.errors import InputError
 from pipelines.domain import Domain, ModelSpec, ReportSpec
-from pipelines.domains import TABLES
 from pipelines.errors import PassingError
 from pipelines.hashing import MODEL_CODE, hash_code
 from pipelines.home import DEFAULT_DATASET
@@ -22,7 +21,6 @@ from pipelines.privacy import withholding
 from pipelines.progress import log
 from pipelines.settings import load_settings
 from pipelines.step import Product, Result, Step, asset_name
-from pipelines.storage.warehouse import update_warehouse
 
 QUEUE, HOME_QUEUE = "dagster-celery/queue", "home"
 
@@ -87,8 +85,6 @@ def asset(
                 result, ran = step.run(
                     product, reads, optional, settings(step), own_code, announced
                 )
-                if ran:
-                    update_warehouse(step.home, TABLES)
                 return dg.MaterializeResult(
                     metadata=result_metadata(step, product, result, ran),
                     data_version=dg.DataVersion(step.fingerprint),

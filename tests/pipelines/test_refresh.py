@@ -20,6 +20,7 @@ from pipelines.registry.client import Registry
 from pipelines.settings import load_settings
 from pipelines.storage.tables import Tables
 from tests.support.homes import copy_of
+from tests.support.small import SETTINGS
 
 pytestmark = pytest.mark.xdist_group("refresh")
 MODEL = "obesity-forecast"
@@ -65,7 +66,8 @@ def materialize(home, asset, config=None):
 def original(tmp_path_factory):
     folder = tmp_path_factory.mktemp("refresh")
     (folder / "export.csv").write_bytes(CSV)
-    home = Home(folder / "Zoë's home")
+    home = Home(folder / "Zoë's home").create()
+    home.settings_file.write_text(SETTINGS)
     outcome = run(home, folder / "export.csv")
     assert (worked(outcome), outcome.errors) == (ASSETS, [])
     return home
@@ -91,11 +93,11 @@ def test_nothing_new_or_the_same_rows_again_trains_nothing(trained, tmp_path):
 
 def test_a_changed_setting_reruns_what_depends_on_it_and_going_back_registers_nothing(trained):
     paper = registry(trained).aliases(MODEL)["jth-sta"]
-    trained.settings_file.write_text("[obesity.network]\nwidth = 8")
+    trained.settings_file.write_text(SETTINGS.replace("{", "{network.width = 8, "))
     assert worked(run(trained))[:2] == ["obesity_backtest", "obesity_model"]
     assert registry(trained).aliases(MODEL)["jth-sta"] != paper
     count = versions(trained)
-    trained.settings_file.unlink()
+    trained.settings_file.write_text(SETTINGS)
     assert run(trained).errors == []
     assert (registry(trained).aliases(MODEL)["jth-sta"], versions(trained)) == (paper, count)
 

@@ -11,7 +11,7 @@ SETTINGS = """
 offline = true
 obesity = {test_years = 1, validation_years = 1, training.epochs = 1, boosting.trees = 5}
 """
-_ALL = sample_export(["OH", "TX", "VT"], range(2017, 2023))
+_ALL = sample_export(["OH", "TX", "VT"], range(2017, 2023)).query("QuestionID == 'Q036'")
 OLD, NEW = _ALL.query("YearStart < 2022"), _ALL
 
 
