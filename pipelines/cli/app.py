@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -13,6 +14,9 @@ from pipelines.cli import data_commands, model_commands, run_commands
 from pipelines.cli.options import HomeOption
 from pipelines.cli.terminal import Lines, out
 from pipelines.progress import console, log
+
+_DISK_FULL = "No space left on device|disk is full|disk I/O error"
+"""As Delta, DuckDB and SQLite say it."""
 
 app = typer.Typer(
     help="Public-health pipelines: validated tables, trained models and a registry, in one home.",
@@ -32,6 +36,11 @@ def main() -> None:
         app()
     except (InputError, OSError) as error:
         console.print(f"Error: {error}", style="red")
+        sys.exit(1)
+    except Exception as error:
+        if not re.search(_DISK_FULL, str(error)):
+            raise
+        console.print("Error: the home's disk is full, or failing. Nothing is lost.", style="red")
         sys.exit(1)
 
 
