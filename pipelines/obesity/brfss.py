@@ -80,5 +80,5 @@ BRFSS = Source(
     publisher="https://data.cdc.gov/resource/hn4x-zwk7.json",
     pull=Socrata("hn4x-zwk7"),
     # A survey year comes out about a year after its end, and stays the newest for another.
-    rhythm=Rhythm("0 5 * * 1", stale_after=timedelta(days=900)),
+    rhythm=Rhythm("0 5 * * 1", stale_after=timedelta(days=800)),
 )

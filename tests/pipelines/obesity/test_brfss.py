@@ -3,10 +3,13 @@ import pytest
 
 from data_contracts.brfss import ESTIMATES
 from data_contracts.errors import InputError
-from phmodels.obesity.backtest import Backtest
-from phmodels.obesity.features import build_features, feature_years
-from phmodels.obesity.scores import leaderboard
+from phmodels.forecasting.scores import leaderboard
+from phmodels.obesity.backtest import backtest_years
+from phmodels.obesity.candidates import CANDIDATES, TASK
+from phmodels.obesity.features import build_features
+from phmodels.obesity.forecasting import Forecasters
 from phmodels.obesity.settings import ObesitySettings
+from phmodels.obesity.years import feature_years, scored, split_years
 from pipelines.obesity.brfss import BRFSS
 from pipelines.obesity.sample import sample_export
 from tests.support.homes import real
@@ -64,10 +67,10 @@ def test_a_real_export_is_read_as_pandas_reads_it(home, file, bad):
 
 def test_the_real_backtest_meets_its_targets(home):
     history = read_source(BRFSS, home, real("brfss/export_2011-2021.csv.gz"))[0][ESTIMATES.name]
-    backtest = Backtest(build_features(history, feature_years(history)), history, ObesitySettings())
-    for year in backtest.parts:
-        backtest.forecast_from(year)
-    board = leaderboard(backtest.rows)
+    features, settings = build_features(history, feature_years(history)), ObesitySettings()
+    forecasters = Forecasters(CANDIDATES, features, scored(history), settings)
+    parts = split_years(history, settings)
+    board = leaderboard(TASK, backtest_years(forecasters, parts, parts))
     assert set(board["n"]) == {3999}
     assert board["mae"][["last-value", "pooled-ridge"]].round(2).tolist() == [3.13, 2.43]
     assert 2.2 < board["mae"].iloc[0] <= 2.42  # sampling noise alone costs 2.0; less is a leak
