@@ -19,14 +19,21 @@ def kept_at(home: Home, source: Source, digest: str) -> Path:
     return home.raw(source.name) / digest[:16]
 
 
+def _stamps(path: Path) -> dict[str, tuple[int, ...]]:
+    found = {name: file.stat() for name, file in files_on_disk(path).items()}
+    return {name: (s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in found.items()}
+
+
 @dataclass(frozen=True)
 class Snapshot:
     path: Path
     hashes: dict[str, str]
+    stamps: dict[str, tuple[int, ...]]
 
     @classmethod
     def of(cls, path: Path) -> Self:
-        return cls(path, {name: hash_file(file) for name, file in files_on_disk(path).items()})
+        stamps = _stamps(path)
+        return cls(path, {name: hash_file(f) for name, f in files_on_disk(path).items()}, stamps)
 
     @property
     def digest(self) -> str:
@@ -58,5 +65,5 @@ class Snapshot:
             draft.rename(folder)
 
     def check_unchanged(self) -> None:
-        if Snapshot.of(self.path) != self:
+        if _stamps(self.path) != self.stamps:
             raise InputError("It changed while it was being read. Try again once it is complete.")

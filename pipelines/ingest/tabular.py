@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pyarrow as pa
@@ -78,16 +79,20 @@ def _stage(db: sql.Connection, layout: Layout, batches: Iterable[pa.Table]) -> t
     columns = {column.name: column for column in contract.columns}
     known = ", ".join(f"{sql.name(name)} VARCHAR" for name in columns)
     db.execute(f"CREATE TABLE {table} ({known}, _row INTEGER, _problem VARCHAR)")
-    for batch in batches:
-        for name in batch.column_names:
-            if name.startswith(OTHER) and name not in columns:
-                columns[name] = Column(name, "text", "Another column", sensitive=True)
-                db.execute(f"ALTER TABLE {table} ADD COLUMN {sql.name(name)} VARCHAR")
-        cells = {
-            name: _trimmed(batch[name], columns[name]) if name in columns else batch[name]
-            for name in batch.column_names
-        }
-        db.register("batch", pa.table(cells))
+
+    def trimmed(batch: pa.Table) -> pa.Table:
+        others = (name for name in batch.column_names if name.startswith(OTHER))
+        own = {name: Column(name, "text", "Another column", sensitive=True) for name in others}
+        columns.update({name: column for name, column in own.items() if name not in columns})
+        cells = zip(batch.column_names, batch.columns, strict=True)
+        return pa.table({n: _trimmed(c, columns[n]) if n in columns else c for n, c in cells})
+
+    present = {*columns, "_row", "_problem"}
+    for batch in _ahead(map(trimmed, batches)):
+        for name in (name for name in batch.column_names if name not in present):
+            db.execute(f"ALTER TABLE {table} ADD COLUMN {sql.name(name)} VARCHAR")
+        present.update(batch.column_names)
+        db.register("batch", batch)
         db.execute(f"INSERT INTO {table} BY NAME FROM batch")
         db.unregister("batch")
     _drop_filler(
@@ -99,6 +104,15 @@ def _stage(db: sql.Connection, layout: Layout, batches: Iterable[pa.Table]) -> t
         if name.startswith(OTHER)
     )
     return table, replace(contract, columns=(*contract.columns, *others))
+
+
+def _ahead(batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """Parse the next batch on another core while this one is being stored."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = thread.submit(next, batches, None)
+            yield batch
 
 
 def _settle_kind(db: sql.Connection, table: str, column: Column) -> Column:
