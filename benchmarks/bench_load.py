@@ -1,12 +1,15 @@
 """Reading, validating and storing generated BRFSS rows, against pandas and Great Expectations."""
 
+import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from tempfile import mkdtemp
 
 import great_expectations as gx
 import pandas as pd
 
-from benchmarks.measure import Figure, seconds
+from benchmarks.measure import Figure, command, seconds
 from data_contracts.brfss import ESTIMATES
 from pipelines.home import Home
 from pipelines.ingest.expectations import Suite, expectation
@@ -19,18 +22,30 @@ from pipelines.storage.tables import Tables
 
 def run(scratch: Path) -> Iterator[Figure]:
     for copies in (3, 28):
-        path, sample = scratch / f"{copies}.csv", sample_export(seed=copies)
-        for copy in range(copies):
-            rows = sample.assign(QuestionID=sample["QuestionID"] + str(copy))
-            rows.to_csv(path, index=False, mode="a", header=not copy)
-        ours = seconds(lambda: _phflow(path, scratch / f"home-{copies}"))  # noqa: B023
-        theirs = seconds(lambda: _peer(path))  # noqa: B023
-        yield Figure(f"{copies * len(sample):,} rows", ours, "pandas + GE", theirs)
+        path, rows = _export(scratch, copies)
+        ours, theirs = seconds(partial(load, path), 3), seconds(partial(_peer, path), 3)
+        yield Figure(f"{rows:,} rows", ours, "pandas + GE", theirs)
+    path, rows = _export(scratch, 272)
+    usage = command(sys.executable, "-m", __name__, path)
+    yield Figure(f"{rows:,} rows", usage.seconds)
+    yield Figure("its peak memory", usage.peak_gb, "the limit", 1.5, "GB")
 
 
-def _phflow(path: Path, home: Path) -> None:
-    [load] = Loader(BRFSS, Tables(Home(home)), Settings()).refresh(str(path))
-    assert load["status"] == "loaded", load["message"]
+def _export(scratch: Path, copies: int) -> tuple[Path, int]:
+    """The sample again and again, each time under other questions."""
+    path, sample = scratch / f"{copies}.csv", sample_export(seed=copies)
+    marked = sample.assign(QuestionID=sample["QuestionID"] + "<copy>")
+    header, _, rows = marked.to_csv(index=False).partition("\n")
+    with path.open("w") as file:
+        file.write(f"{header}\n")
+        file.writelines(rows.replace("<copy>", str(copy)) for copy in range(copies))
+    return path, copies * len(sample)
+
+
+def load(path: Path) -> None:
+    home = Home(Path(mkdtemp(dir=path.parent)))
+    [record] = Loader(BRFSS, Tables(home), Settings()).refresh(str(path))
+    assert record["status"] == "loaded", record["message"]
 
 
 def _peer(path: Path) -> None:
@@ -42,3 +57,7 @@ def _peer(path: Path) -> None:
     suite = gx.ExpectationSuite("peer", [*map(expectation, ESTIMATES.rules), unique])
     assert batch.validate(suite).success
     rows[list(names.values())].to_parquet(path.with_suffix(".parquet"))
+
+
+if __name__ == "__main__":
+    load(Path(sys.argv[1]))

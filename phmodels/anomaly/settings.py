@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from phmodels.settings import Section, Training
+from phmodels.settings import MultiHead, Section, Training
 
 
 class Alerts(Section):
@@ -21,19 +21,13 @@ class Alerts(Section):
     )
 
 
-class Network(Section):
+class Network(MultiHead):
     window: int = Field(default=12, ge=2, le=256, description="Newest readings that the LSTM sees")
     width: int = Field(default=24, ge=2, description="Size of an embedding")
     layers: int = Field(default=1, ge=1, description="Transformer layers")
     heads: int = Field(default=2, ge=1, description="Attention heads; must divide the width")
     lstm: bool = Field(default=True, description="Use the LSTM")
     transformer: bool = Field(default=True, description="Use the transformer")
-
-    @model_validator(mode="after")
-    def _is_buildable(self) -> Self:
-        if self.width % self.heads:
-            raise ValueError("heads must divide width")
-        return self
 
 
 class Evidence(Section):

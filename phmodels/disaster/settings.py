@@ -2,9 +2,9 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
-from phmodels.settings import Section, Training
+from phmodels.settings import MultiHead, Section, Training
 
 
 class Severity(Section):
@@ -23,7 +23,7 @@ class Severity(Section):
     follower_days: float = Field(default=7, gt=0, description="USGS: and within these days")
 
 
-class Network(Section):
+class Network(MultiHead):
     """GET. Each named part can be switched off; a weight of 0 drops its term."""
 
     width: int = Field(default=32, ge=2, description="Size of an embedding")
@@ -40,12 +40,6 @@ class Network(Section):
     physics: float = Field(default=0.05, ge=0, description="Weight of the physics term")
     route: float = Field(default=0.1, ge=0, description="Weight of the route term")
     route_km: float = Field(default=1000, gt=0, description="Longest route a hazard can take")
-
-    @model_validator(mode="after")
-    def _is_buildable(self) -> Self:
-        if self.width % self.heads:
-            raise ValueError("heads must divide width")
-        return self
 
 
 class Salvage(Section):

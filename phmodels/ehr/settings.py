@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from phmodels.settings import Section, Training
+from phmodels.settings import MultiHead, Section, Training
 
 MIN_PATIENTS = 11
 """No vocabulary entry, tree leaf or reported group rests on fewer patients."""
@@ -58,7 +58,7 @@ class Text(Section):
     word_width: int = Field(default=32, ge=2, description="Size of a Word2Vec vector")
 
 
-class Network(Section):
+class Network(MultiHead):
     width: int = Field(default=16, ge=2, description="Size of a column's embedding")
     heads: int = Field(default=2, ge=1, description="Attention heads; must divide the width")
     layers: int = Field(default=1, ge=0, description="TabTransformer layers")
@@ -68,12 +68,6 @@ class Network(Section):
     topics: bool = Field(default=True, description="Give it the LDA topics")
     word_vectors: bool = Field(default=True, description="Give it the Word2Vec vectors")
     tfidf: bool = Field(default=True, description="Give it TF-IDF")
-
-    @model_validator(mode="after")
-    def _is_buildable(self) -> Self:
-        if self.width % self.heads:
-            raise ValueError("heads must divide width")
-        return self
 
 
 class NetworkTraining(Training):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 from data_contracts.anomaly import STREAMS
-from pipelines.ingest.archives import find_files
+from pipelines.ingest.archives import find_files, uncompressed
 from pipelines.ingest.header import OTHER, Layout
 from pipelines.ingest.source import Part, Reading, Source
 from pipelines.progress import log
@@ -53,10 +53,8 @@ def read(reading: Reading) -> Iterator[Part]:
 
 def stream_name(path: PurePath) -> str:
     """`north/visits.csv.gz` holds the stream `north/visits`, within a zip file or not."""
-    if path.suffix.lower() in {".gz", ".bz2", ".xz"}:
-        path = path.with_suffix("")
     folders = [name for name in path.parent.parts if not name.lower().endswith(".zip")]
-    return "/".join([*folders, path.stem])
+    return "/".join([*folders, uncompressed(path).stem])
 
 
 STREAM_FILES = Source(

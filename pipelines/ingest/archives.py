@@ -59,8 +59,7 @@ class File:
     @property
     def unpacked(self) -> PurePath:
         """The path in lower case, without any compression's suffix."""
-        path = PurePath(str(self.path).lower())
-        return path.with_suffix("") if path.suffix in _OPENERS else path
+        return uncompressed(PurePath(str(self.path).lower()))
 
     @property
     def suffix(self) -> str:
@@ -91,6 +90,10 @@ class File:
         if len(data) > most:
             raise InputError(f"{self.name} is past its format's limit of {most >> 20} MiB.")
         return data
+
+
+def uncompressed(path: PurePath) -> PurePath:
+    return path.with_suffix("") if path.suffix.lower() in _OPENERS else path
 
 
 def is_clutter(name: PurePath) -> bool:
