@@ -44,6 +44,8 @@ class Contract:
     """A column that says when a row was last revised: of two rows with one key, the later wins."""
     person: str = ""
     """The column that says which patient or subject a row is about, for erasing one."""
+    likeness: str = ""
+    """A column by which an erased person's rows are known even under another id."""
     bulk: str = ""
     """A column of large values, which the rest of their row identifies."""
     max_bad_share: float = 0.01

@@ -80,7 +80,7 @@ ERASURES = Contract(
     key=("source", "person"),
     columns=(
         Column("source", "text", "The source's name"),
-        Column("person", "text", "SHA-256 of the person's id"),
+        Column("person", "text", "SHA-256 of the person's id, or of a recording's hash"),
         Column("at", "time", "When the erasure began", "UTC"),
     ),
 )

@@ -95,6 +95,10 @@ class Home:
     def inbox(self, source: str, dataset: str) -> Path:
         return self._folder("inbox", qualified(source, dataset))
 
+    def nudge(self, domain: str, dataset: str) -> Path:
+        """A file to touch after changing something by hand, so that the daemon refreshes."""
+        return self._folder("nudges") / qualified(domain, dataset)
+
     def report(self, name: str, dataset: str) -> Path:
         return self._folder("reports") / f"{qualified(name, dataset)}.html"
 

@@ -18,6 +18,7 @@ def settle(home: Home, name: str, dataset: str, status: str) -> None:
     with lock(home, domain_of(source).job), withholding(domain_of(source)):
         settled, *loads = loader.settle(status)
     update_warehouse(home, TABLES)
+    home.nudge(domain_of(source).name, dataset).touch()
     out.print(f"{status.title()} {settled['origin']}.")
     for load in loads:
         if load["status"] == "failed":

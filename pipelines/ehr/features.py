@@ -66,7 +66,7 @@ class Features:
     def patients(self, encoder: str) -> Patients:
         stored, notes = self.tables.read(EMBEDDINGS), self.notes(encoder)
         known = zip(stored["note_hash"], stored["tokens"], stored["vector"], strict=True)
-        pooled = {notes[key]: (tokens, vector) for key, tokens, vector in known}
+        pooled = {notes[key]: (tokens, vector) for key, tokens, vector in known if key in notes}
         width = len(stored["vector"][0]) if len(stored) else 0
         return Patients(
             self.wide, self.documents, pool_notes(list(self.wide["text"]), pooled, width)

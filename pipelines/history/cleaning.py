@@ -16,7 +16,7 @@ from pipelines.ingest.snapshots import kept_at
 from pipelines.ingest.source import Source
 from pipelines.ingest.transaction import Transaction
 from pipelines.registry.client import Registry
-from pipelines.registry.provenance import table_versions
+from pipelines.registry.provenance import has_its_data, table_versions
 from pipelines.settings import datasets_in, load_settings
 from pipelines.storage import store
 from pipelines.storage.locks import lock
@@ -72,7 +72,9 @@ def _wanted_by_models(everywhere: list[Tables]) -> dict[str, set[tuple[str, int]
     for tables in everywhere:
         registry = Registry(tables.home, load_settings(tables.home, tables.dataset))
         for version in (v for m in MODELS for v in registry.versions(qualified(m, tables.dataset))):
-            for table, number in table_versions(version).items():
+            for table, number in (
+                table_versions(version).items() if has_its_data(version, tables) else ()
+            ):
                 wanted[table].add((tables.dataset, number))
     return wanted
 
@@ -88,7 +90,7 @@ def _old_files(
     for version in recent:
         kept.update(*store.files_by_dataset(home, contract, version).values())
     for dataset, version in wanted:
-        if recent and version <= recent[0]:  # a team's registry also has other homes' models
+        if recent and version <= recent[0]:
             kept.update(store.files_by_dataset(home, contract, version).get(dataset, []))
     stored = (file for t in everywhere for file in store.files_ever(home, contract, t.dataset))
     return [file for file in stored if file not in kept]

@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import pyarrow.parquet as pq
+from mlflow.entities.model_registry import ModelVersion
 
 from data_contracts.contract import Contract
 from data_contracts.errors import InputError
@@ -18,7 +19,7 @@ from pipelines.ingest.source import Source
 from pipelines.ingest.transaction import Transaction
 from pipelines.privacy import withholding
 from pipelines.registry.client import Registry
-from pipelines.registry.provenance import ERASED, trained_on
+from pipelines.registry.provenance import ERASED, has_its_data, trained_on
 from pipelines.settings import datasets_in, load_settings
 from pipelines.storage import sql, store
 from pipelines.storage.locks import lock
@@ -45,15 +46,13 @@ def erase(home: Home, source_name: str, person: str, dataset: str | None = None)
         home.sweep()
         tables = _find(home, domain, source, person, dataset)
         with Transaction(source, tables).exclusive():
-            facts = {"source": source.name, "person": person_hash(person)}
-            if not tables.records(ERASURES, **facts):
-                tables.append(ERASURES, [facts | {"at": now()}])
-            own = _conditions(domain, source, person)
+            own = _everywhere(tables, domain, source, person)
+            _block(tables, source, person, own[source.tables[0]])
             marked = _mark_models(tables, domain, own)
-            # Traces are found through the person's rows, so they go first.
-            traces = domain.traces(tables, person) if domain.traces else {}
-            rows = sum(_remove(tables, *each) for each in (*traces.items(), *own.items()))
+            # Traces are found through earlier tables, so the later ones go first.
+            rows = sum(_remove(tables, t, own[t]) for t in domain.tables[::-1] if t in own)
         update_warehouse(home, TABLES)
+    home.nudge(domain.name, tables.dataset).touch()
     return Erased(tables.dataset, rows, marked)
 
 
@@ -61,9 +60,31 @@ def _conditions(domain: Domain, source: Source, person: str) -> Conditions:
     return {
         table: f"{sql.name(table.person)} = {sql.text(person)}"
         + (f" AND source = {sql.text(source.name)}" if "source" in table.names else "")
-        for table in domain.tables[::-1]
+        for table in domain.tables
         if table.person
     }
+
+
+def _everywhere(tables: Tables, domain: Domain, source: Source, person: str) -> Conditions:
+    """By id, and by the domain's traces. Features may be of a namesake in another source."""
+    own = dict(_conditions(domain, source, person))
+    telling = [table for table in domain.derived if table in own and "source" in table.names]
+    if telling and not any(_count(tables.home, tables.query_ever(t), own[t]) for t in telling):
+        return {table: own[table] for table in own if "source" in table.names}
+    for table, trace in (domain.traces(tables, person) if domain.traces else {}).items():
+        own[table] = f"({own.get(table, 'false')}) OR ({trace})"
+    return own
+
+
+def _block(tables: Tables, source: Source, person: str, condition: str) -> None:
+    table, marks = source.tables[0], [person]
+    if table.likeness:
+        with sql.connect(tables.home) as db:
+            rows = f"SELECT {table.likeness} FROM ({tables.query_ever(table)}) WHERE {condition}"
+            marks += [mark for (mark,) in db.execute(rows).fetchall() if mark]
+    known = {record["person"] for record in tables.records(ERASURES, source=source.name)}
+    new = {person_hash(mark) for mark in marks} - known
+    tables.append(ERASURES, [{"source": source.name, "person": h, "at": now()} for h in new])
 
 
 def _find(home: Home, domain: Domain, source: Source, person: str, dataset: str | None) -> Tables:
@@ -86,13 +107,21 @@ def _mark_models(tables: Tables, domain: Domain, own: Conditions) -> list[str]:
     registry, marked = Registry(tables.home, load_settings(tables.home, tables.dataset)), []
     for name in (qualified(model.name, tables.dataset) for model in domain.models):
         for version in registry.versions(name):
-            then = trained_on(version, tables)
-            seen = [table for table in own if then.files(table)]
-            learned = [table for table in seen if table not in domain.loaded] or seen
-            if any(_count(tables.home, then.query(t), own[t]) for t in learned):
+            if _may_have_learned(version, tables, domain, own):
                 registry.client.set_model_version_tag(name, version.version, ERASED, "true")
                 marked.append(f"{name} version {version.version}")
     return marked
+
+
+def _may_have_learned(
+    version: ModelVersion, tables: Tables, domain: Domain, own: Conditions
+) -> bool:
+    if not has_its_data(version, tables):
+        return True
+    then = trained_on(version, tables)
+    seen = [table for table in own if then.files(table)]
+    learned = [table for table in seen if table not in domain.loaded] or seen
+    return any(_count(tables.home, then.query(table), own[table]) for table in learned)
 
 
 def _remove(tables: Tables, contract: Contract, condition: str) -> int:

@@ -18,7 +18,7 @@ def without_erased(db: sql.Connection, tables: Tables, source: str, rows: Admitt
     if not rows.contract.person or not (erased := tables.records(ERASURES, source=source)):
         return rows
     hashes = ", ".join(sql.text(record["person"]) for record in erased)
-    person = f"sha256({sql.name(rows.contract.person)})"
-    theirs = f"FROM ({rows.good}) WHERE {person} IN ({hashes})"
-    others = f"SELECT * FROM ({rows.good}) WHERE ({person} IN ({hashes})) IS NOT TRUE"
-    return replace(rows, good=others, blocked=sql.count(db, theirs))
+    columns = filter(None, (rows.contract.person, rows.contract.likeness))
+    theirs = " OR ".join(f"sha256({sql.name(column)}) IN ({hashes})" for column in columns)
+    others = f"SELECT * FROM ({rows.good}) WHERE ({theirs}) IS NOT TRUE"
+    return replace(rows, good=others, blocked=sql.count(db, f"FROM ({rows.good}) WHERE {theirs}"))

@@ -1,5 +1,6 @@
 """What a source's past loads say of a new arrival."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Self
@@ -62,10 +63,13 @@ class Ledger:
         statuses = ("held",) if facts["route"] == "once" else ("held", "rejected")
         return [r for r in self.set_aside(*statuses) if _settings(r) == _settings(facts)]
 
-    def is_reread(self, facts: Record) -> bool:
-        """Whether these bytes were last loaded under other settings."""
+    def is_reread(self, facts: Record, inbox: Collection[str]) -> bool:
+        """Whether it is read again under new settings, as all that followed it will be."""
+        then = [load for load in self.loaded if _settings(load) != _settings(facts)]
         same = [load for load in self.loaded if load["snapshot"] == facts["snapshot"]]
-        return bool(same) and _settings(same[-1]) != _settings(facts)
+        if not same or same[-1] not in then:
+            return False
+        return all(load["origin"] in inbox for load in then if load["at"] > same[-1]["at"])
 
     def is_superseded(self, facts: Record) -> bool:
         """Whether these bytes were loaded before, and others since."""

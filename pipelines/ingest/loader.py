@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from data_contracts.errors import InputError
 from data_contracts.journal import LOADS, QUARANTINE
@@ -37,11 +38,10 @@ class Loader(Reader):
 
         An arrival that fails or is held changes no table and stops no other.
         """
-        home, dataset = self.tables.home, self.tables.dataset
-        origin = from_origin(self.source, home, self.settings, dataset) if poll else []
+        origin = self._origin() if poll else []
         with self.transaction.exclusive():
             loads = self._apply_accepted()
-            inbox = from_inbox(home.inbox(self.source.name, dataset), settle)
+            inbox = from_inbox(self._inbox, settle)
             for arrival in ([given(once)] if once else origin) + inbox:
                 facts = {"source": self.source.name, "route": arrival.route}
                 facts |= {"origin": self.shown(arrival.location), "reader": self.reader_hash()}
@@ -55,6 +55,17 @@ class Loader(Reader):
                 raise InputError(f"No load of {self.source.name} is held.")
             facts = {name: held[0][name] for name in (*_FACTS, "table_name")}
             return self._record(facts | {"status": status}) + self._apply_accepted()
+
+    @property
+    def _inbox(self) -> Path:
+        return self.tables.home.inbox(self.source.name, self.tables.dataset)
+
+    def _origin(self) -> list[Arrival]:
+        if self.source.publishes_sample and not self.settings.source(self.source.name).origin:
+            own = [load for load in self.ledger.loaded if load["origin"] != self.source.publisher]
+            if own or from_inbox(self._inbox):
+                return []
+        return from_origin(self.source, self.tables.home, self.settings, self.tables.dataset)
 
     def _apply_accepted(self) -> list[Record]:
         """From the raw copy. A restricted source has none, so its file has to arrive again."""
@@ -71,6 +82,10 @@ class Loader(Reader):
             return work(facts)
         except (InputError, OSError) as error:
             cause = f"{error.strerror or error}." if isinstance(error, OSError) else str(error)
+            past = [r for r in self.ledger.records if r["origin"] == facts["origin"]]
+            facts["again"] = facts["route"] != "once" and [r["status"] for r in past[-1:]] == [
+                "failed"
+            ]
             facts |= {"status": "failed", "message": f"Could not load {facts['origin']}: {cause}"}
             if isinstance(error, RejectedError):
                 facts |= {"table_name": error.table, "faults": json.dumps(error.faults)}
@@ -116,7 +131,8 @@ class Loader(Reader):
             admitted = [without_erased(db, self.tables, name, rows) for rows in admitted]
             upserts = [Upsert(db, self.tables, rows, name, facts["complete"]) for rows in admitted]
             share = self.settings.source(name).most_removed
-            if concern := why_hold(upserts, self.ledger, facts, share):
+            inbox = {self.shown(arrival.location) for arrival in from_inbox(self._inbox)}
+            if concern := why_hold(upserts, self.ledger, facts, share, inbox):
                 return self._record(facts | {"status": "held", "message": concern})
             with self.transaction.committing():
                 loads = [self._commit(*each) for each in zip(admitted, upserts, strict=True)]

@@ -89,6 +89,8 @@ class Source:
     publisher: str = ""
     pull: Callable[[Http, str, Path, str], Pull | None] | None = None
     """Given a URL, an empty folder and the last revision. None means the URL is a plain file's."""
+    publishes_sample: bool = False
+    """The publisher's is one cohort of many, and is not pulled into a dataset that has another."""
     options: Callable[[Settings], Any] = lambda settings: None
     """Picks the settings that the reader needs."""
     bulk: Bulk | None = None

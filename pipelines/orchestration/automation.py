@@ -70,12 +70,14 @@ def _schedule(
 def sensors(home: Home, jobs: Sequence[Any]) -> list[dg.SensorDefinition]:
     @dg.sensor(jobs=jobs, minimum_interval_seconds=10, default_status=_RUNNING)
     def inboxes(context: dg.SensorEvaluationContext) -> dg.SensorResult:
-        """Refreshes a domain when its inboxes have changed, and the writing has stopped."""
+        """Refreshes a domain once its inboxes have changed and come to rest, or it is nudged."""
         seen, requests = json.loads(context.cursor or "{}"), []
         settle = load_settings(home).operations.settle
         for domain in DOMAINS.values():
             for dataset, files in _settled(home, domain, settle).items():
-                name, state = qualified(domain.name, dataset), hash_value(files)[:16]
+                name, nudge = qualified(domain.name, dataset), home.nudge(domain.name, dataset)
+                nudged = [nudge.stat().st_mtime] if nudge.exists() else []
+                state = hash_value([*files, *nudged])[:16]
                 if state != seen.get(name, hash_value([])[:16]):
                     seen[name] = state
                     requests.append(_request(context.instance, domain, dataset))

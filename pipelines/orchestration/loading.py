@@ -54,8 +54,7 @@ def source_tables(domain: Domain) -> dg.AssetsDefinition:
         with step_of(context, domain) as step:
             loads = _load(context, step, domain)
             failures = [load for load in loads if load["status"] == "failed"]
-            # What did load goes on to be used, whatever else failed.
-            stops = failures and not any(load["status"] == "loaded" for load in loads)
+            stops = bool(failures) and _stops(step, domain, loads, context.retry_number)
             for event in _failed(domain, failures) if stops else _loaded(step, domain, loads):
                 if _is_selected(context, event):
                     yield event
@@ -67,6 +66,17 @@ def source_tables(domain: Domain) -> dg.AssetsDefinition:
                 raise kind("\n".join(load["message"] for load in failures))
 
     return load
+
+
+def _stops(step: Step, domain: Domain, loads: list[Record], retry: int) -> bool:
+    """A new failure ends the run, unless something else did load. A standing one must not keep
+    the rest of the domain from ever being brought up to date.
+    """
+    if any(load["status"] == "loaded" for load in loads):
+        return False
+    has_rows = any(step.tables.contents(table).rows for table in domain.loaded)
+    is_retrying = 0 < retry < step.settings.operations.retries
+    return is_retrying or not has_rows or not all(load.get("again", True) for load in loads)
 
 
 def _is_selected(context: dg.AssetExecutionContext, event: Any) -> bool:

@@ -10,6 +10,7 @@ import dagster as dg
 
 from data_contracts.contract import Contract
 from data_contracts.errors import InputError
+from data_contracts.journal import ERASURES
 from pipelines.domain import Domain, ModelSpec, ReportSpec
 from pipelines.errors import PassingError
 from pipelines.hashing import MODEL_CODE, hash_code
@@ -82,6 +83,9 @@ def asset(
                     return work(step)
 
                 own_code = hash_code(*MODEL_CODE, f"pipelines/{domain.name}", *code)
+                if isinstance(product, ModelSpec):  # even if the person was only in old versions
+                    erased = (step.tables.records(ERASURES, source=s.name) for s in domain.sources)
+                    own_code += f" after {sum(map(len, erased))} erasures"
                 result, ran = step.run(
                     product, reads, optional, settings(step), own_code, announced
                 )

@@ -5,7 +5,7 @@ from typing import Self
 
 from data_contracts.errors import InputError
 from data_contracts.journal import PROMOTIONS
-from pipelines.domains import parse_model
+from pipelines.domains import domain_of, parse_model
 from pipelines.home import Home
 from pipelines.progress import log
 from pipelines.registry.client import Registry
@@ -54,6 +54,9 @@ class Champions:
         if not any(move.items() <= last.items() for last in self.history[-1:]):
             self.tables.append(PROMOTIONS, [move | {"at": now()}])
         self.registry.set_alias(self.name, "champion", version)
+        if action != "gate":
+            domain = domain_of(parse_model(self.name)[0])
+            self.tables.home.nudge(domain.name, self.tables.dataset).touch()
 
     def promote(self, version: str, reason: str) -> None:
         if ERASED in self.registry.version(self.name, version).tags:

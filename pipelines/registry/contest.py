@@ -23,7 +23,7 @@ from pipelines.registry.client import Run
 from pipelines.registry.interface import can_replace, interface
 from pipelines.registry.packaging import package, signature
 from pipelines.registry.promotion import Champion, gate
-from pipelines.registry.provenance import ERASED
+from pipelines.registry.provenance import ERASED, store_id
 from pipelines.step import Result, Step
 from pipelines.storage.tables import now
 
@@ -121,12 +121,16 @@ def _provenance(step: Step) -> dict[str, str]:
     }
     tags = {
         "table_versions": json.dumps(versions),
+        "store": store_id(step.tables),
         "trained_at": (step.tables.past.time if step.tables.past else now()).isoformat(),
         "phflow_version": version("phflow"),
         "code": hash_code(*MODEL_CODE),
     }
     if step.again:
-        return tags | {"retrained_from": str(step.again.version)}
+        return tags | {
+            "retrained_from": str(step.again.version),
+            "retrained_fingerprint": step.fingerprint,
+        }
     return tags | {"fingerprint": step.fingerprint}
 
 

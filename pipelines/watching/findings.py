@@ -9,7 +9,7 @@ from phmodels.drift import stability
 from pipelines.domain import Domain, ModelSpec
 from pipelines.home import qualified
 from pipelines.registry.champions import Champions
-from pipelines.registry.provenance import trained_on
+from pipelines.registry.provenance import has_its_data, trained_on
 from pipelines.step import Check, Result, Step
 from pipelines.storage.tables import Record
 from pipelines.watching.since import Since, Watched
@@ -39,6 +39,8 @@ def _judge(step: Step, domain: Domain, spec: ModelSpec) -> list[Record]:
         if not spec.watch or not step.registry.has_version(name, number):
             continue
         version = step.registry.version(name, number)
+        if not has_its_data(version, step.tables):
+            continue
         then = trained_on(version, step.tables)
         if any(then.contents(table) != step.tables.contents(table) for table in domain.loaded):
             watched = spec.watch(Since(step, version, then))

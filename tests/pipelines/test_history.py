@@ -132,5 +132,7 @@ def test_a_bad_file_is_told_and_does_not_keep_a_good_one_from_being_used(home, m
     with webhook(monkeypatch) as told:
         outcome = run(drop(home, NEW.assign(Sample_Size=9), "good.csv"), train=False)
         assert not outcome.assets["obesity_features"]["unchanged"]
-        assert outcome.errors == run(home, train=False).errors == told[0]["messages"]
+        standing = run(home, train=False)
+    assert outcome.errors == standing.errors == told[0]["messages"]
+    assert "obesity_features" in standing.assets
     assert [message["event"] for message in told] == ["failed", "failed"]

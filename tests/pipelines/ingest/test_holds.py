@@ -85,6 +85,19 @@ def test_a_file_that_empties_much_of_the_table_is_held(brfss):
     assert "would empty a value" in own.ledger.set_aside("held")[0]["message"]
 
 
+def test_a_new_setting_rereads_the_inbox_in_order_but_undoes_no_other_load(home, tmp_path):
+    def refresh(once="", **own):
+        loads = loader(BRFSS, home, offline=True, sources={"brfss": own}).refresh(once)
+        return [load["status"] for load in loads]
+
+    for name, rows in (("a.csv", EXPORT), ("b.csv", EXPORT.assign(Sample_Size=8))):
+        rows.to_csv(home.inbox("brfss", "default") / name, index=False)
+    assert refresh() == refresh(decimal=".") == ["loaded", "loaded"]
+    EXPORT.assign(Sample_Size=7).to_csv(tmp_path / "newest.csv", index=False)
+    assert refresh(str(tmp_path / "newest.csv"), decimal=".") == ["loaded"]
+    assert (refresh(), sevens(home)) == (["held", "held"], len(EXPORT))
+
+
 def test_the_real_older_export_is_held(home):
     own = loader(BRFSS, home)
     own.refresh(str(real("brfss/export_2011-2021.csv.gz")))
