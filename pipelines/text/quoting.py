@@ -40,7 +40,7 @@ def well_quoted(file: File, layout: Layout, encoding: str) -> File:
         rows.extend(reader)
     except csv.Error:
         broken, rows = len(rows) + 1, [line.split(separator) for line in lines]
-        if any(len(row) > width for row in rows):
+        if any(len(row) != width and any(row) for row in rows[table.header.row :]):
             raise InputError(
                 f"In row {broken:,} of {file.name}, a quote is not closed or not doubled, or a "
                 "text is far too long. Save the file as CSV from a spreadsheet, or with tabs."
