@@ -88,3 +88,10 @@ def direction(name: str) -> tuple[float, float, float]:
 def neighbours(sites: Sequence[str]) -> list[list[bool]]:
     chord = 2 * math.sin(math.radians(NEIGHBOURS_WITHIN) / 2)
     return [[0 < math.dist(direction(a), direction(b)) <= chord for b in sites] for a in sites]
+
+
+def mirrored(sites: Sequence[str]) -> list[int]:
+    """The position of each site's twin in the other hemisphere; or its own, if any has none."""
+    places = {(SITES[name][0], SITES[name][1] % 360): at for at, name in enumerate(sites)}
+    twins = [places.get((down, -around % 360), -1) for down, around in places]
+    return list(places.values()) if -1 in twins else twins

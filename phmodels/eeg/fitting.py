@@ -1,17 +1,15 @@
 """Training PH-CLIP: a start in closed form, then the contrastive loss on augmented windows."""
 
-from collections.abc import Callable
 
-import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from phmodels.eeg.augmentation import augmented, thinned
+from phmodels.eeg.augmentation import augmented
 from phmodels.eeg.descriptions import descriptions, label_prompts
 from phmodels.eeg.ph_clip import PhClip, electrode_graph
 from phmodels.eeg.settings import Learning
+from phmodels.eeg.start import start
 from phmodels.eeg.text_tower import TextTower
 from phmodels.eeg.windows import Windows
 from phmodels.training import Batch, OnEpoch, seeded, train
@@ -63,7 +61,7 @@ def fit_ph_clip(
     with seeded(training.seed):
         network = PhClip(windows.sites, *label_texts.shape, settings.tower)
         network.aim(label_texts)
-        _start(network, windows, settings.tower.ridge)
+        start(network, windows, settings.tower.ridge)
     started = (network.tower.connectivity, network.head.project_texts)
     rates = dict.fromkeys(started, _GENTLY * training.learning_rate)
     train(
@@ -77,38 +75,3 @@ def fit_ph_clip(
         warmup=0.1,
     )
     return network
-
-
-@torch.no_grad()
-def _start(network: PhClip, windows: Windows, penalty: float) -> None:
-    """A few dozen subjects cannot teach thousands of weights by gradient, so those that read
-    covariances start from a ridge regression."""
-    if len(windows) > _LONGEST_EPOCH:
-        windows = windows.where(np.asarray(torch.randperm(len(windows)) < _LONGEST_EPOCH))
-    network.front.start_from(x for _, x in windows.batches())
-    network.tower.acam.start_from(
-        network.front(windows.read(torch.randperm(len(windows))[:256])).power
-    )
-    full, sparse = network.tower.connectivity.filters
-    full.copy_(_ridge(windows, lambda x: network.front(x).links, penalty))
-    sparse.copy_(
-        _ridge(windows, lambda x: network.front(thinned(x, windows.sites, 1)).links, penalty)
-    )
-
-
-def _ridge(windows: Windows, links_of: Callable[[Tensor], Tensor], penalty: float) -> Tensor:
-    """Weights [N, M, N, L] that predict the labels, from sums gathered batch by batch."""
-    sites, labels = len(windows.sites), len(windows.labels)
-    row, column = torch.triu_indices(sites, sites)
-    counts = torch.where(row == column, 1.0, 2.0).sqrt()[:, None]  # a pair stands twice in a matrix
-    targets = functional.one_hot(windows.targets, labels) - 1 / labels
-    gram, moments = torch.zeros(()), torch.zeros(())
-    for positions, x in windows.batches():
-        z = (links_of(x).mT[:, row, column] * counts).flatten(1)
-        weighed = z.T * windows.weights[positions]
-        gram, moments = gram + weighed @ z, moments + weighed @ targets[positions]
-    gram.diagonal().add_(penalty * gram.trace() + 1e-6)
-    upper = torch.cholesky_solve(moments, torch.linalg.cholesky(gram)).view(len(row), -1, labels)
-    weights = upper.new_zeros(sites, sites, *upper.shape[1:])
-    weights[row, column] = weights[column, row] = upper / counts[..., None]
-    return weights.transpose(1, 2)

@@ -40,7 +40,7 @@ class Augmentation(Section):
         default=0.05, ge=0, le=0.5, description="Most by which a slice is stretched or squeezed"
     )
     spectral: float = Field(default=0.1, ge=0, description="SD of each band's log gain")
-    noise: float = Field(default=0.03, ge=0, description="Most Gaussian noise, in the signal's SD")
+    noise: float = Field(default=0.01, ge=0, description="Most Gaussian noise, in the signal's SD")
     shuffling: float = Field(
         default=0.1, ge=0, le=1, description="Share of windows in which two neighbours swap"
     )
@@ -56,10 +56,10 @@ class Tower(Section):
     hops: int = Field(default=2, ge=0, description="Hops over neighbouring electrodes; 0 is none")
     connectivity: bool = Field(default=True, description="Read each band's covariances")
     shrinkage: float = Field(
-        default=2e-3, gt=0, description="Share of a band's mean power added to each channel's"
+        default=5e-4, gt=0, description="Share of a band's mean power added to each channel's"
     )
     ridge: float = Field(
-        default=0.015, gt=0, description="Penalty of the starting fit, as a share of all variance"
+        default=0.01, gt=0, description="Penalty of the starting fit, as a share of all variance"
     )
     dropout: float = Field(default=0.3, ge=0, lt=1, description="Dropout before the projection")
     acam: AcamSettings = AcamSettings(repair=False)

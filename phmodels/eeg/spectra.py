@@ -74,7 +74,7 @@ class FrontEnd(nn.Module):
 
     def start_from(self, batches: Iterable[Tensor]) -> None:
         power, links, pairs = self.usual_power.clone(), self.usual_links.clone(), torch.zeros(())
-        for own in map(self, batches):
+        for own in map(self._departures, batches):
             power += own.power.nan_to_num().mean(2, keepdim=True).sum(0)
             links += own.links.sum(0)
             pairs = pairs + own.present.T.float() @ own.present.float()
@@ -83,6 +83,12 @@ class FrontEnd(nn.Module):
 
     @torch.no_grad()
     def forward(self, x: Tensor) -> Spectra:
+        """Covariances keep only their direction, so that an unusual subject does not weigh more."""
+        power, links, present = self._departures(x)
+        size = links.flatten(1).norm(dim=1).clamp(min=_TINY) / present.sum(1)
+        return Spectra(power, links / size[:, None, None, None], present)
+
+    def _departures(self, x: Tensor) -> Spectra:
         with torch.autocast(x.device.type, enabled=False):
             present, x = ~x[..., 0].isnan(), x.float().nan_to_num()
             x = x / x.abs().amax((1, 2), keepdim=True).clamp(min=1e-30)
