@@ -29,7 +29,7 @@ class Channel(NamedTuple):
 
     @property
     def seconds(self) -> int:
-        return int(len(self.samples) / self.rate + 1e-3)
+        return int((len(self.samples) + 0.5) / self.rate)
 
 
 class Faults(NamedTuple):

@@ -76,5 +76,5 @@ def joined(parts: pd.DataFrame) -> dict[str, Channel]:
 
 def read_signal(db: sql.Connection, signals: str, signal: str) -> dict[str, Channel]:
     """`signals` is the query of their table."""
-    rows = db.execute(f"FROM ({signals}) WHERE signal = {sql.text(signal)}")
+    rows = db.sql(f"FROM ({signals}) WHERE signal = {sql.text(signal)}")
     return joined(rows.to_arrow_table().to_pandas())

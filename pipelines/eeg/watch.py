@@ -24,8 +24,9 @@ def watch(since: Since) -> Watched:
 def _error(since: Since, fresh: pd.DataFrame) -> Error:
     """By window, as in the validation. A subject's windows count as one outcome."""
     with sql.connect(since.now.home) as db:
-        query = f"FROM ({since.now.query(SIGNALS)}) WHERE signal IN (SELECT unnest(?))"
-        signals = db.execute(query, [list(fresh["signal"])]).to_arrow_table().to_pandas()
+        listed = ", ".join(map(sql.text, fresh["signal"]))
+        query = f"FROM ({since.now.query(SIGNALS)}) WHERE signal IN ({listed})"
+        signals = db.sql(query).to_arrow_table().to_pandas()
     reply = since.score(request_of(fresh.assign(file=fresh["signal"]), signals), by="window")
     said = reply.loc[reply.groupby(["file", "start"])["probability"].idxmax()]
     truth = fresh.set_index("signal").loc[said["file"]].set_axis(said.index)

@@ -34,7 +34,7 @@ def read_with_mne(path: Path, left_out: Collection[str] = ()) -> dict[str, Chann
 def check_size(channels: int, samples: float, rate: float) -> None:
     if not RATES[0] <= rate <= RATES[1]:
         raise InputError(f"its sampling rate is outside {RATES[0]} to {RATES[1]:,} Hz")
-    if samples / rate + 1e-3 < WINDOW_SECONDS:
+    if (samples + 0.5) / rate < WINDOW_SECONDS:
         raise InputError(f"it is shorter than one window of {WINDOW_SECONDS} s")
     if channels * samples > MOST_SAMPLES:
         raise InputError(f"it is past the limit of {MOST_SAMPLES:,} samples; cut it into parts")
