@@ -38,7 +38,7 @@ def perturbed(x: Tensor, samples: int, deviation: float) -> Tensor:
     spectrum = torch.fft.rfft(x, norm="forward")
     knots = deviation * torch.randn(len(x), 1, _KNOTS)
     gain = functional.interpolate(knots, spectrum.shape[-1], mode="linear").exp()
-    return torch.fft.irfft(spectrum * gain, samples, norm="forward")  # type: ignore[no-any-return]
+    return torch.fft.irfft(spectrum * gain, samples, norm="forward")
 
 
 def noisy(x: Tensor, most: float) -> Tensor:

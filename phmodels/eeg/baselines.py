@@ -40,7 +40,7 @@ def fit_riemannian(windows: Windows) -> Classify:
     def covariances(x: Tensor) -> np.ndarray:
         x = x.double().nan_to_num()
         floor = _SHRINKAGE * x.square().sum(-1).mean(-1)[:, None, None] * torch.eye(x.shape[1])
-        return (x @ x.mT + floor).numpy()  # type: ignore[no-any-return]
+        return (x @ x.mT + floor).numpy()
 
     every = np.concatenate([covariances(x) for _, x in windows.batches()])
     space = TangentSpace().fit(every[:: 1 + len(every) // 500])

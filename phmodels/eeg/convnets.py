@@ -53,7 +53,7 @@ class DeepConvNet(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         kernels = torch.einsum("ofn,ft->ont", self.spatial, self.temporal)
-        return self.rest(functional.conv1d(x, kernels))  # type: ignore[no-any-return]
+        return self.rest(functional.conv1d(x, kernels))
 
 
 class _Crops:
@@ -81,7 +81,7 @@ def fit_convnet(kind: type[EegNet | DeepConvNet], windows: Windows, settings: Tr
 
     def scores(x: Tensor) -> Tensor:
         size = x.square().nanmean((1, 2), keepdim=True).sqrt()
-        return network((x / size).nan_to_num()).float().log_softmax(-1)  # type: ignore[no-any-return]
+        return network((x / size).nan_to_num()).float().log_softmax(-1)
 
     held_out = assign_folds(windows.rows, 5, settings.seed) == 0
     parts = _Crops(windows.where(~held_out), True), _Crops(windows.where(held_out), False)

@@ -1,6 +1,5 @@
 """Training PH-CLIP: a start in closed form, then the contrastive loss on augmented windows."""
 
-
 import pandas as pd
 import torch
 from torch import Tensor
@@ -59,7 +58,7 @@ def fit_ph_clip(
     pairs, training = Pairs(windows, text, settings), settings.training
     label_texts = torch.stack([own.mean(0) for own in pairs.texts[: len(windows.labels)]])
     with seeded(training.seed):
-        network = PhClip(windows.sites, *label_texts.shape, settings.tower)
+        network = PhClip(windows.sites, len(label_texts), label_texts.shape[1], settings.tower)
         network.aim(label_texts)
         start(network, windows, settings.tower.ridge)
     started = (network.tower.connectivity, network.head.project_texts)

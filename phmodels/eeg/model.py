@@ -129,7 +129,7 @@ def _samples(cell: Any, which: str) -> np.ndarray:
     try:
         samples = np.asarray(cell, np.float32)
     except (TypeError, ValueError):
-        samples = np.zeros(())
+        samples = np.zeros((), np.float32)
     if samples.ndim != 1:
         raise InputError(f"{which} has samples that are not a list of numbers.")
     return samples

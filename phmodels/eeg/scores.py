@@ -56,12 +56,19 @@ def with_intervals(rows: pd.DataFrame, labels: Sequence[str]) -> dict[str, float
     }
 
 
-def leaderboard(validation: pd.DataFrame) -> pd.DataFrame:
-    """A row for each condition and candidate, best first."""
+def leaderboard(validation: pd.DataFrame, condition: str) -> pd.DataFrame:
+    """A row for each candidate under one condition, best first."""
     labels = sorted(validation["label"].unique())
-    by_method = validation.groupby(["condition", "candidate"])
-    board = pd.DataFrame({key: with_intervals(rows, labels) for key, rows in by_method}).T
+    by_method = validation[validation["condition"] == condition].groupby("candidate")
+    scores = {name: with_intervals(rows, labels) for name, rows in by_method}
+    board = pd.DataFrame.from_dict(scores, orient="index")
     return board.sort_values("auroc", ascending=False, kind="stable")
+
+
+def by_condition(validation: pd.DataFrame, candidate: str) -> dict[str, dict[str, float]]:
+    labels = sorted(validation["label"].unique())
+    own = validation[validation["candidate"] == candidate].groupby("condition")
+    return {str(condition): with_intervals(rows, labels) for condition, rows in own}
 
 
 def by_recording(rows: pd.DataFrame) -> pd.DataFrame:

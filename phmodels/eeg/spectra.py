@@ -42,7 +42,7 @@ def band_power(x: Tensor, bands: Bands = BANDS) -> Tensor:
     spectrum = torch.fft.rfft(seconds)
     hertz, edges = torch.arange(RATE // 2 + 1)[:, None], torch.tensor([*bands.values()])
     within = (hertz >= edges[:, 0]) & (hertz < edges[:, 1])
-    return (spectrum.real.square() + spectrum.imag.square()) @ within.to(x)  # type: ignore[no-any-return]
+    return (spectrum.real.square() + spectrum.imag.square()) @ within.to(x)
 
 
 def _covariances(x: Tensor) -> Tensor:
@@ -57,7 +57,7 @@ def _log_among(matrices: Tensor, present: Tensor) -> Tensor:
     both = (present[:, :, None] & present[:, None, :])[:, None]
     identity = torch.eye(present.shape[1], device=present.device)
     values, vectors = torch.linalg.eigh(torch.where(both, matrices, identity))
-    return (vectors * values.clamp(min=_TINY).log()[..., None, :]) @ vectors.mT * both  # type: ignore[no-any-return]
+    return (vectors * values.clamp(min=_TINY).log()[..., None, :]) @ vectors.mT * both
 
 
 class FrontEnd(nn.Module):

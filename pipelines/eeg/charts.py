@@ -27,7 +27,7 @@ def _scalp(axes: Axes, values: pd.Series, limit: float, named: bool = False) -> 
     image = axes.imshow(field, extent=(-1, 1, -1, 1), interpolation="none", **style)
     image.set_clip_path(axes.add_patch(Circle((0, 0), 1, fill=False, color=INK, linewidth=0.8)))
     axes.plot([-0.12, 0, 0.12], [0.99, 1.12, 0.99], color=INK, linewidth=0.8)
-    axes.scatter(*places.T, s=3, color=INK)
+    axes.scatter(places[:, 0], places[:, 1], s=3, color=INK)
     for site, (x, y) in zip(values.index if named else (), places, strict=False):
         axes.text(x, y + 0.04, site, ha="center", size=8)
     axes.set(xlim=(-1.05, 1.05), ylim=(-1.05, 1.15))
@@ -39,7 +39,7 @@ def _scalp(axes: Axes, values: pd.Series, limit: float, named: bool = False) -> 
 def power_maps(contrasts: Mapping[str, pd.DataFrame]) -> Figure:
     """A row of maps for each contrast, which is sites by bands in decibels."""
     figure = Figure((WIDTH, 1.65 * len(contrasts)), layout="constrained")
-    limit = max(0.1, *(own.abs().max(axis=None) for own in contrasts.values()))
+    limit = max(0.1, *(own.abs().to_numpy().max() for own in contrasts.values()))
     for row, (title, own) in zip(
         figure.subfigures(len(contrasts), squeeze=False)[:, 0], contrasts.items(), strict=True
     ):
@@ -56,7 +56,7 @@ def power_maps(contrasts: Mapping[str, pd.DataFrame]) -> Figure:
 def counted(sites: pd.Series, others: Sequence[pd.Series]) -> Figure:
     figure = Figure((WIDTH, 3.1), layout="constrained")
     head, *rest = figure.subplots(1, 1 + len(others), width_ratios=[1.4] + [1] * len(others))
-    figure.colorbar(_scalp(head, sites, max(1e-3, sites.abs().max()), named=True), shrink=0.7)
+    figure.colorbar(_scalp(head, sites, 1.5 * sites.abs().max() + 1e-3, named=True), shrink=0.7)
     head.set_title("Channels")
     for axes, own in zip(rest, others, strict=True):
         axes.barh(own.index, own, color=ACCENT, height=0.6)

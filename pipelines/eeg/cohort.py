@@ -53,7 +53,7 @@ def write_cohort(step: Step) -> Result:
     }
     return Result(
         summary=f"{len(taught):,} labelled recording(s) of {figures['subjects']:,} subject(s)",
-        figures=figures,
+        figures={**figures},
         checks={
             name: Check(passed=not figures[count], description=text if figures[count] else "Passed")
             for name, (count, text) in checks.items()

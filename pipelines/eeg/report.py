@@ -8,7 +8,7 @@ import torch
 
 from data_contracts.eeg import COHORT, VALIDATION
 from phmodels.eeg.descriptions import reworded
-from phmodels.eeg.scores import by_recording, leaderboard, with_intervals
+from phmodels.eeg.scores import by_condition, by_recording, leaderboard, with_intervals
 from phmodels.eeg.settings import PAPER
 from phmodels.eeg.spectra import BANDS, band_power
 from phmodels.eeg.tower import SCALES
@@ -27,7 +27,7 @@ SMALLEST_GROUP, MOST_CONTRASTS = 11, 6
 def write_report(step: Step) -> Result:
     rows, settings = step.tables.read(VALIDATION), step.last(VALIDATION).settings
     own = rows[(rows["candidate"] == PAPER) & (rows["condition"] == AS_RECORDED)]
-    board, subjects = leaderboard(rows), own.groupby("label")["group"].nunique()
+    subjects = own.groupby("label")["group"].nunique()
     champion = step.registry.version(qualified(MODEL.name, step.dataset), "champion")
     with labelled_windows(step.tables) as windows:
         maps = _maps(windows, own) if subjects.min() >= SMALLEST_GROUP else {}
@@ -42,8 +42,8 @@ def write_report(step: Step) -> Result:
         windows=len(own),
         folds=own["fold"].nunique(),
         cohort=step.last(COHORT).figures,
-        board=board.loc[AS_RECORDED].to_dict("index"),
-        conditions=board.xs(PAPER, level=1).to_dict("index"),
+        board=leaderboard(rows, AS_RECORDED).to_dict("index"),
+        conditions=by_condition(rows, PAPER),
         whole=with_intervals(by_recording(own), windows.labels),
         rewordings=reworded(
             windows.labels, settings["learning"]["wordings"], settings["rewordings"]

@@ -39,7 +39,7 @@ def keep(tables: Tables, scratch: Path) -> None:
 
 def staged(scratch: Path) -> pd.DataFrame:
     every = [feather.read_table(file) for file in sorted(scratch.glob("*.arrow"))]
-    return pa.concat_tables(every).to_pandas() if every else SIGNALS.empty()  # type: ignore[no-any-return]
+    return pa.concat_tables(every).to_pandas() if every else SIGNALS.empty()
 
 
 def distinct(tables: Tables, contract: Contract, column: str) -> set[str]:

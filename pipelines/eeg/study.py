@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
@@ -49,28 +50,33 @@ def run(step: Step, sources: Mapping[str, str]) -> Result:
 
 
 def _report(step: Step, rows: pd.DataFrame) -> Result:
-    pooled = rows[rows["fold"] == POOLED].groupby(["condition", "method"], sort=False).mean()
-    board, variants = pooled.loc[AS_RECORDED], [PAPER, *ABLATIONS]
-    folds = rows.query("fold != @POOLED and condition == @AS_RECORDED and method in @variants")
-    named = {
-        "prompts that it was not trained on": (REWORDED, PAPER),
-        "four channels": (ON_HEADBAND, PAPER),
-        SHUFFLED: (AS_RECORDED, SHUFFLED),
-    }
-    checks = {name: pooled.loc[key] for name, key in named.items() if key in pooled.index}
+    def under(condition: str) -> dict[Any, Any]:
+        own = rows[(rows["condition"] == condition) & (rows["fold"] == POOLED)]
+        return own.groupby("method", sort=False).mean(numeric_only=True).to_dict("index")
+
+    scores, headband, ablated = under(AS_RECORDED), under(ON_HEADBAND), [PAPER, *ABLATIONS]
+    by_fold = rows[(rows["condition"] == AS_RECORDED) & (rows["fold"] != POOLED)]
+    changes = paired(by_fold[by_fold["method"].isin(ablated)], "auroc", PAPER, ["fold"])
+    checks = {"reworded prompts": under(REWORDED)[PAPER], SHUFFLED: scores.pop(SHUFFLED)}
+    checks |= {"four channels": headband[PAPER]} if headband else {}
     page = write_page(
         step,
         EEG,
         ReportSpec("eeg_study"),
         seeds=step.settings.eeg.study_seeds,
-        board=board.loc[list(CANDIDATES)].sort_values("auroc", ascending=False).to_dict("index"),
-        variants=board.loc[variants].to_dict("index"),
-        changes=paired(folds, "auroc", PAPER, ["fold"]).to_dict("index"),
-        headband=pooled["auroc"].unstack(0).get(ON_HEADBAND, pd.Series()).to_dict(),
-        checks={name: row.to_dict() for name, row in checks.items()},
+        board={
+            name: scores[name] for name in sorted(CANDIDATES, key=lambda n: -scores[n]["auroc"])
+        },
+        variants={name: scores[name] for name in ablated},
+        changes=changes.to_dict("index"),
+        headband={name: own["auroc"] for name, own in headband.items()},
+        checks=checks,
         candidates=CANDIDATES,
         paper=PAPER,
     )
-    table = pd.concat([board.drop(SHUFFLED), pd.DataFrame(checks).T])
-    shown = table[[*MEASURES, "auroc_low", "auroc_high"]].round(3).reset_index(names="method")
-    return Result(summary=f"The study is in {page.summary}", scores=shown.to_dict("records"))
+    shown = [
+        {"method": name}
+        | {key: round(own[key], 3) for key in (*MEASURES, "auroc_low", "auroc_high")}
+        for name, own in (scores | checks).items()
+    ]
+    return Result(summary=f"The study is in {page.summary}", scores=shown)

@@ -8,7 +8,7 @@ from data_contracts.eeg import VALIDATION, WINDOW_SECONDS, WINDOWS
 from phmodels.eeg.descriptions import label_prompts
 from phmodels.eeg.fitting import fit_ph_clip
 from phmodels.eeg.model import EegModel, Facts
-from phmodels.eeg.scores import MEASURES, best_sharpness, leaderboard, measure
+from phmodels.eeg.scores import MEASURES, best_sharpness, by_condition, leaderboard, measure
 from phmodels.eeg.settings import NAIVE, PAPER, Cleaning, Learning
 from phmodels.eeg.text_tower import TextTower
 from phmodels.eeg.validation import AS_RECORDED, CANDIDATES, ON_HEADBAND, Validation
@@ -18,6 +18,7 @@ from pipelines.eeg.domain import MODEL
 from pipelines.home import qualified
 from pipelines.progress import log, track
 from pipelines.registry.contest import Contest, crown, log_scores
+from pipelines.settings import merge
 from pipelines.step import Check, Result, Step
 
 
@@ -33,10 +34,10 @@ def validate(step: Step) -> Result:
             log.info("eeg_validation: trying %s", candidate)
             outcomes.append(validation.run(candidate, lambda epoch, loss: run.log(loss, epoch)))
         rows = pd.concat(outcomes)
-        board = leaderboard(rows).loc[AS_RECORDED]
+        board = leaderboard(rows, AS_RECORDED)
         log_scores(step, experiment, run, board)
     step.tables.replace(VALIDATION, rows)
-    own, rival = board.loc[PAPER], board["auroc"].drop(PAPER).max()
+    own, rival = board.T[PAPER], board["auroc"].drop(PAPER).max()
     area = f"AUROC {own['auroc']:.3f} ({own['auroc_low']:.3f} to {own['auroc_high']:.3f})"
     return Result(
         summary=f"{PAPER}: balanced accuracy {own['balanced_accuracy']:.3f}, {area}",
@@ -57,7 +58,10 @@ def validate(step: Step) -> Result:
 def register(step: Step) -> Result:
     """No baseline takes prompts, so PH-CLIP is the only candidate, and chance is its bar."""
     rows = step.tables.read(VALIDATION)
-    board, learning = leaderboard(rows), Learning.model_validate(step.own_settings["learning"])
+    scores, learning = (
+        by_condition(rows, PAPER),
+        Learning.model_validate(step.own_settings["learning"]),
+    )
     own = rows[(rows["candidate"] == PAPER) & (rows["condition"] == AS_RECORDED)]
     with labelled_windows(step.tables) as windows:
 
@@ -73,31 +77,30 @@ def register(step: Step) -> Result:
             asked = text.ask(label_prompts(windows.labels, learning.wordings))
             return {PAPER: EegModel(facts, fit_ph_clip(windows, text, learning), text, asked)}
 
-        def rerun(candidate: str, theirs: dict[str, Any]) -> float:
-            rival = theirs["learning"]
-            rival |= {"training": rival["training"] | {"device": learning.training.device}}
-            rival = Learning.model_validate(rival)
-            scored = Validation(windows, TextTower(rival.encoder), rival, {}).run(candidate)
-            return 1 - measure(scored[scored["condition"] == AS_RECORDED], windows.labels)["auroc"]
-
         contest = Contest(
             spec=MODEL,
-            scores=board.loc[AS_RECORDED],
-            losses={PAPER: 1 - board["auroc"][AS_RECORDED, PAPER], NAIVE: 0.5},
+            scores=pd.DataFrame([scores[AS_RECORDED]], [PAPER]),
+            losses={PAPER: 1 - scores[AS_RECORDED]["auroc"], NAIVE: 0.5},
             naive=NAIVE,
             unfit=[NAIVE],
             settings={"learning": learning.model_dump(mode="json")},
             fit=fit,
-            rerun=rerun,
-            about=lambda candidate: _about(windows, board),
+            rerun=lambda candidate, theirs: _rerun(windows, theirs, learning.training.device),
+            about=lambda candidate: _about(windows, scores),
             task=windows.labels,
             tags={"sites": " ".join(windows.sites)},
         )
         return crown(step, contest)
 
 
-def _about(windows: Windows, board: pd.DataFrame) -> str:
-    own, headband = board.loc[AS_RECORDED].loc[PAPER], board["auroc"].get((ON_HEADBAND, PAPER))
+def _rerun(windows: Windows, theirs: dict[str, Any], device: str) -> float:
+    rival = Learning.model_validate(merge(theirs["learning"], {"training": {"device": device}}))
+    scored = Validation(windows, TextTower(rival.encoder), rival, {}).run(PAPER)
+    return 1 - measure(scored[scored["condition"] == AS_RECORDED], windows.labels)["auroc"]
+
+
+def _about(windows: Windows, scores: dict[str, dict[str, float]]) -> str:
+    own, headband = scores[AS_RECORDED], scores.get(ON_HEADBAND, {}).get("auroc")
     on_four = f" With only F7, F8, T7 and T8, AUROC is {headband:.2f}." if headband else ""
     return f"""
 **This is a research aid, not a diagnosis.** It says which of these labels a recording is most

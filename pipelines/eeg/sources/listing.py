@@ -180,8 +180,8 @@ def _from_bids(reading: Reading, files: Files, entry: Entry) -> Entry:
     if tables and reading.storing and reading.options.column != "task":
         people = read_rows(reading, files[tables[0]], _layout(("subject",), reading.options))
         if reading.options.column or people["label"].notna().any():
-            own = _cells(people[people["subject"] == subject]) or [{"label": None}]
-            cells |= own[0] | {"task": task}
+            listed = _cells(people[people["subject"] == subject]) or [{"label": None}]
+            cells |= listed[0] | {"task": task}
     return _described(entry, cells, reading.options)
 
 
