@@ -1,6 +1,7 @@
 """Labels in words: the descriptions that PH-CLIP trains on, and the prompts that ask it."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 
 from data_contracts.errors import InputError
@@ -17,6 +18,7 @@ TEMPLATES = (
     "a person with {}",
     "the subject's state is {}",
 )
+_NEGATION = re.compile(r"\b(?:no|not|non|without|free of|absence of)\b[\s-]*(?=\w)", re.IGNORECASE)
 _UNSEEN_TEMPLATE = "scalp signals that point to {}"
 _REWORDINGS = {
     "rest": ("relaxing quietly", "sitting still, doing nothing"),
@@ -43,6 +45,12 @@ def reworded(labels: Sequence[str], wordings: Prompts, given: Prompts) -> dict[s
         label: list(given.get(label) or _REWORDINGS.get(label) or [_UNSEEN_TEMPLATE.format(own[0])])
         for label, own in label_prompts(labels, wordings).items()
     }
+
+
+def split_at_negation(prompt: str) -> tuple[str, str]:
+    """What a prompt affirms and what it denies: `awake, not drowsy` → `awake,` and `drowsy`."""
+    affirmed, *denied = _NEGATION.split(prompt, 1)
+    return affirmed.strip(), "".join(denied)
 
 
 def parse_prompts(text: str) -> dict[str, list[str]]:

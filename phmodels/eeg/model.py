@@ -57,7 +57,10 @@ class EegModel:
         labels, asked = self.facts.labels, self.own_labels
         if params["prompts"].strip():
             prompts = parse_prompts(params["prompts"])
-            labels, asked = tuple(prompts), self.text.ask(prompts)
+            labels, asked = (
+                tuple(prompts),
+                self.text.ask_anew(prompts, labels, self.network.usual_text),
+            )
         replies = [
             {"file": file, **row}
             for file, channels in rows.reset_index(drop=True).groupby("file", sort=False)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from phmodels.eeg.descriptions import Prompts
+from phmodels.eeg.descriptions import Prompts, split_at_negation
 from phmodels.settings import Training
 
 if TYPE_CHECKING:
@@ -42,3 +42,18 @@ class TextTower:
     def ask(self, prompts: Prompts) -> Asked:
         owners = [label for label, own in enumerate(prompts.values()) for _ in own]
         return Asked(self.embed([p for own in prompts.values() for p in own]), torch.tensor(owners))
+
+    def ask_anew(self, prompts: Prompts, labels: Sequence[str], usual: Tensor) -> Asked:
+        """`ask`, for words that training never saw. `usual` is the mean of those that it did.
+
+        The encoder puts `not depressed` beside `depressed`. So what a prompt denies is taken away
+        from what it affirms, unless the `labels` hold a denial and have taught the model its sense.
+        """
+        asked = self.ask(prompts)
+        if not any(split_at_negation(label)[1] for label in labels):
+            every = (prompt for own in prompts.values() for prompt in own)
+            for at, (affirmed, denied) in enumerate(map(split_at_negation, every)):
+                if denied:
+                    plus, minus = self.embed([affirmed or denied, denied])
+                    asked.vectors[at] = (plus if affirmed else usual) + usual - minus
+        return asked

@@ -65,7 +65,8 @@ class Validation:
             counted += list(torch.cat(parts, -1)[range(len(x)), tested.targets[positions]].numpy())
         yield tested.rows.assign(condition=AS_RECORDED, scores=scores, counted=counted)
 
-        unseen = self.text.ask(reworded(tested.labels, self.settings.wordings, self.rewordings))
+        prompts = reworded(tested.labels, self.settings.wordings, self.rewordings)
+        unseen = self.text.ask_anew(prompts, tested.labels, network.usual_text)
         yield _scored(tested, partial(network.classify, asked=unseen), REWORDED)
 
         if {*HEADBAND} < {*tested.sites}:

@@ -13,8 +13,8 @@ from data_contracts.errors import InputError
 from phmodels.eeg.cleaning import SAMPLES
 from phmodels.eeg.cohort import FEWEST_SUBJECTS, build_cohort, common_sites
 from phmodels.eeg.electrodes import SITES
+from pipelines.eeg.signals import streaming
 from pipelines.step import Check, Result, Step
-from pipelines.storage import sql
 from pipelines.storage.tables import Tables, rows_at_once
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ def labelled_windows(tables: Tables) -> Iterator["Windows"]:
             "with the columns file, subject and label beside the recordings."
         )
     stored, keys = tables.query(WINDOWS), ["signal", "start", "sites"]
-    with sql.connect(tables.home) as db, TemporaryDirectory(dir=tables.home.scratch) as scratch:
+    with streaming(tables) as db, TemporaryDirectory(dir=tables.home.scratch) as scratch:
         sound = db.sql(f"SELECT DISTINCT signal, sites FROM ({stored})").df().merge(cohort)
         sites, file, kept = common_sites(sound), Path(scratch, "windows"), []
         positions, taught = [*map(list(SITES).index, sites)], set(cohort["signal"])

@@ -9,17 +9,16 @@ from data_contracts.eeg import FEWEST_SITES, RECORDINGS, SIGNALS, WINDOW_SECONDS
 from data_contracts.errors import InputError
 from phmodels.eeg import cleaning, electrodes
 from phmodels.eeg.electrodes import SITES
-from pipelines.eeg.signals import read_signal, sync
+from pipelines.eeg.signals import read_signal, streaming, sync
 from pipelines.hashing import hash_file, hash_value
 from pipelines.step import Result, Step
-from pipelines.storage import sql
 
 
 def cut_windows(step: Step) -> Result:
     settings, signals = step.settings.eeg.cleaning, step.tables.query(SIGNALS)
     code = [hash_file(Path(str(module.__file__))) for module in (cleaning, electrodes)]
     recipe = hash_value([settings.model_dump(), code])[:8]
-    with sql.connect(step.home) as db:
+    with streaming(step.tables) as db:
         listed = f"SELECT signal, subject FROM ({step.tables.query(RECORDINGS)})"
         wanted = {f"{row[0]}-{recipe}": row for row in db.execute(listed).fetchall()}
 

@@ -1,6 +1,7 @@
 """The tables of samples. Their rows never change: a recording's are added or deleted whole."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,8 @@ from pipelines.storage import sql
 from pipelines.storage.tables import Tables, rows_at_once
 
 _PART = 2**13
+_BYTES_A_COMMIT = 2**24
+"""Delta's writer takes rows faster than it writes them, so one long commit would fill memory."""
 
 
 def stage(scratch: Path, signal: str, subject: str, channels: Mapping[str, Channel]) -> None:
@@ -42,6 +45,13 @@ def staged(scratch: Path) -> pd.DataFrame:
     return pa.concat_tables(every).to_pandas() if every else SIGNALS.empty()
 
 
+@contextmanager
+def streaming(tables: Tables) -> Iterator[sql.Connection]:
+    """A connection that holds one file at a time, and keeps nothing of those that it has read."""
+    with sql.connect(tables.home) as db:
+        yield db.execute("SET enable_external_file_cache = false; SET threads = 1")
+
+
 def distinct(tables: Tables, contract: Contract, column: str) -> set[str]:
     with sql.connect(tables.home) as db:
         query = f"SELECT DISTINCT {sql.name(column)} FROM ({tables.query(contract)})"
@@ -57,10 +67,12 @@ def sync(
 ) -> int:
     """Leave the table with the rows of just these values of `column`. Gives how many were made."""
     stored = distinct(tables, contract, column)
-    if new := sorted(set(wanted) - stored):
-        size = rows_at_once(contract)
-        batches = (rows for own in track(new, contract.name) for rows in make(own).to_batches(size))
-        tables.append(contract, pa.RecordBatchReader.from_batches(contract.schema, batches))
+    new, waiting = sorted(set(wanted) - stored), []
+    for value in track(new, contract.name):
+        waiting.append(make(value))
+        if value == new[-1] or sum(rows.nbytes for rows in waiting) > _BYTES_A_COMMIT:
+            tables.append(contract, pa.concat_tables(waiting).to_reader(rows_at_once(contract)))
+            waiting.clear()
     tables.delete(contract, column, sorted(stored.difference(wanted)))
     return len(new)
 

@@ -77,6 +77,12 @@ def test_prompts_replace_the_labels(model):
     np.testing.assert_allclose(asked["probability"][[1, 0, 3, 2]], own["probability"], atol=1e-5)
 
 
+def test_a_prompt_that_denies_a_label_means_the_other(model):
+    own = answer(model, request(), None)["probability"]
+    asked = answer(model, request(), {"prompts": "not rest; rest"})["probability"]
+    assert ((asked > 0.5) == (own > 0.5)).all() and (asked - 0.5).abs().min() > 0.05
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
