@@ -37,7 +37,7 @@ SITES = {
     "O2": Site(72, 162, "PO4 PO6"),
 }
 HEADBAND = ("F7", "F8", "T7", "T8")
-NEIGHBOURS_WITHIN = 52
+_NEIGHBOURS_WITHIN = 52
 """Degrees of arc."""
 
 _ROWS = "Fp AFp AF AFF F FFC FC FCC FFT FT FTT C CCP CP CPP T TTP TP TPP P PPO PO POO O OI I"
@@ -86,7 +86,7 @@ def direction(name: str) -> tuple[float, float, float]:
 
 
 def neighbours(sites: Sequence[str]) -> list[list[bool]]:
-    chord = 2 * math.sin(math.radians(NEIGHBOURS_WITHIN) / 2)
+    chord = 2 * math.sin(math.radians(_NEIGHBOURS_WITHIN) / 2)
     return [[0 < math.dist(direction(a), direction(b)) <= chord for b in sites] for a in sites]
 
 

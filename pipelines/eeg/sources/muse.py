@@ -19,11 +19,13 @@ _LAYOUT = Layout(Contract("muse", "", _COLUMNS, ("time",)), {"time": ["timestamp
 _JITTER = 0.1
 """Seconds. Samples come in packets, so only a longer wait is a gap."""
 _SPAN = 256
+_IN_MILLISECONDS = 1e11
 
 
 def read_muse(reading: Reading, path: Path) -> dict[str, Channel]:
     rows = read_rows(reading, path, _LAYOUT).dropna(subset="time")
     time = rows["time"].to_numpy()
+    time = np.where(time > _IN_MILLISECONDS, time / 1000, time)
     if len(time) <= _SPAN:
         raise InputError(f"it is shorter than one window of {WINDOW_SECONDS} s")
     if (span := np.median(time[_SPAN:] - time[:-_SPAN])) <= 0:
