@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from phmodels.forecasting.explanation import Explanation
+from phmodels.healthnet.graph import over_neighbours
 from phmodels.surveillance.candidates import CANDIDATES, LAST_YEAR, NAIVE
 from phmodels.surveillance.fitted import Fitted
 from phmodels.surveillance.forecaster import forecast_keys, method_forecast
@@ -54,7 +55,7 @@ class Outlook:
     def explanation(self) -> Explanation:
         """The reference is a series alone, at its usual level, with no season and no departure.
 
-        An input is given as its share of the series' level, where logarithms are used.
+        The inputs are on the working scale; that of the other locations is the neighbours' last.
         """
         windows = self.windows
         departures = windows.departures.mT * windows.unit
@@ -62,7 +63,7 @@ class Outlook:
             SEASON: windows.season_ahead * windows.unit,
             LEVEL: windows.level - self._usual,
             **{name: departures[..., at].nanmean(-1, True) for name, at in self.lags.items()},
-            ELSEWHERE: departures[..., -1:].nanmean(1, True),
+            ELSEWHERE: over_neighbours(self.adjacency, departures[..., -1:].nan_to_num()),
         }
         table = pd.DataFrame({name: self._flat(values) for name, values in inputs.items()})
         return Explanation.of(lambda hidden: self._flat(self._without(hidden)), table)

@@ -34,6 +34,7 @@ class PanelNetwork(HealthNetSettings):
 
 class PanelTraining(Training):
     epochs: int = Field(default=6, ge=1, description="Passes over the origins, of 50 steps at most")
+    patience: int = Field(default=2, ge=1, description="Not used: no periods are held out")
     batch_size: int = Field(default=400, ge=1, description="Series per step, in whole origins")
 
 
