@@ -18,11 +18,19 @@ def scores_by(rows: pd.DataFrame, *columns: str) -> pd.DataFrame:
     return pd.DataFrame(groups.apply(lambda own: pd.Series(forecast_scores(own))))
 
 
+def over_horizons(losses: pd.DataFrame) -> pd.Series:
+    """A column for each horizon → their geometric mean, weighted by 1 / horizon.
+
+    Errors h steps ahead overlap, and so hold about 1 / h of the evidence. Pooled, one season's luck
+    far ahead would decide.
+    """
+    weights = 1 / losses.columns.to_numpy(float)
+    return (losses ** (weights / weights.sum())).prod(axis=1)
+
+
 def validation_loss(task: Task, backtest: pd.DataFrame) -> pd.Series:
-    """The geometric mean over horizons. Pooled, one season's luck far ahead would decide."""
     rows = judged(task, backtest[backtest["part"] == "validation"])
-    losses = scores_by(rows, "candidate", "horizon")[task.metric].unstack()
-    return (losses ** (1 / losses.shape[1])).prod(axis=1)
+    return over_horizons(scores_by(rows, "candidate", "horizon")[task.metric].unstack())
 
 
 def leaderboard(task: Task, backtest: pd.DataFrame) -> pd.DataFrame:

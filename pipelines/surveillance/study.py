@@ -8,6 +8,7 @@ import pandas as pd
 
 from data_contracts.errors import InputError
 from data_contracts.surveillance import EDGES, ILI_VISITS, OBSERVATIONS
+from phmodels.forecasting.scores import over_horizons
 from phmodels.surveillance import experiments
 from phmodels.surveillance.candidates import CANDIDATES, PAPER
 from phmodels.surveillance.experiments import ABLATIONS, DAMAGE, ENCODERS, Experiments
@@ -104,10 +105,12 @@ def _pooled(rows: pd.DataFrame, by: list[str], score: str) -> pd.Series:
 
 
 def _by_horizon(rows: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    """Means over seeds: validation RMSE over all horizons, and test RMSE at some."""
+    """Means over seeds: the validation loss, and test RMSE at some horizons."""
     validation, test = (rows[rows["part"] == part] for part in ("validation", "test"))
     columns = {
-        "validation": _pooled(validation, [*by, "seed"], "rmse"),
+        "validation": over_horizons(
+            validation.set_index([*by, "seed", "horizon"])["rmse"].unstack(sort=False)
+        ),
         **{
             f"{horizon} ahead": own.set_index([*by, "seed"])["rmse"]
             for horizon, own in test[test["horizon"].isin(_HORIZONS)].groupby("horizon")

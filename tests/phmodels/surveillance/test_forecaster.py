@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from data_contracts.errors import InputError
-from phmodels.forecasting.scores import leaderboard
+from phmodels.forecasting.scores import leaderboard, over_horizons
 from phmodels.surveillance.candidates import LAST_YEAR, NAIVE, PAPER, REGRESSION, TASK
 from phmodels.surveillance.experiments import ENCODERS, WITHOUT_ACAM, Experiments
 from phmodels.surveillance.settings import SurveillanceSettings
@@ -95,3 +95,8 @@ def test_acam_halves_the_harm_of_spikes():
         scores = lab.robustness(settings).mean()
         extra.append(scores["damaged"] - scores["intact"])
     assert 0 < extra[0] < extra[1] / 2
+
+
+def test_near_horizons_count_more_in_choosing_a_champion():
+    losses = pd.DataFrame({1: [1.0, 8.0], 2: [8.0, 1.0]}, index=["near", "far"])
+    assert over_horizons(losses).to_dict() == pytest.approx({"near": 2, "far": 4})
