@@ -31,6 +31,7 @@ RECORDINGS = Contract(
     description="One row for each recording. Of a file's header, only channels and rate are kept.",
     key=("subject", "file"),
     person="subject",
+    likeness="digest",
     max_bad_share=0.9,
     columns=(
         _SUBJECT,

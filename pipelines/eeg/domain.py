@@ -24,6 +24,7 @@ EEG_FILES = Source(
     encoding="utf-8",
     publisher=eegmat.PHYSIONET,
     pull=eegmat.pull,
+    publishes_sample=True,
     options=lambda settings: settings.eeg.labels,
     bulk=Bulk(SIGNALS, lazy("pipelines.eeg.signals:keep"), lazy("pipelines.eeg.signals:staged")),
     rhythm=Rhythm("0 5 * * 1"),
@@ -52,4 +53,5 @@ EEG = Domain(
         "learning": {"training": {"epochs": 3}},
     },
     has_study=True,
+    traces=lazy("pipelines.eeg.traces:traces"),
 )

@@ -13,6 +13,8 @@ from pipelines.eeg.domain import EEG_FILES
 from pipelines.eeg.sample import made_up, write_edf
 from pipelines.eeg.signals import joined
 from pipelines.eeg.sources import eegmat
+from pipelines.history.erasing import erase
+from pipelines.storage import sql
 from pipelines.storage.tables import Tables
 from tests.support.homes import real
 from tests.support.reading import loader, read_source
@@ -180,3 +182,17 @@ def test_every_real_format_is_read_or_refused_for_its_reason(home):
     assert (
         sorted(row["reason"][:13] for row in bad) == ["fewer than 2 "] * 2 + ["it is shorter"] * 3
     )
+
+
+def test_erasing_reaches_samples_under_an_earlier_id_and_keeps_them_out(home, tmp_path):
+    folder = folder_of(tmp_path, "file,subject\nb.edf,s2\n", a=signal(1), b=signal(2))
+    own, tables = loader(EEG_FILES, home), Tables(home)
+    own.refresh(str(folder))
+    (folder / "recordings.csv").write_text("file,subject\na.edf,s1\nb.edf,s2\n")
+    own.refresh(str(folder))
+    erase(home, "eeg", "s1")
+    own.refresh(str(write_edf(tmp_path / "again.edf", signal(1), 128)))
+    with sql.connect(home) as db:
+        for table in (RECORDINGS, SIGNALS):
+            ever = db.sql(f"SELECT DISTINCT subject FROM ({tables.query_ever(table)})")
+            assert ever.fetchall() == [("s2",)]
