@@ -7,6 +7,7 @@ its commas, and a text that opens a quote would swallow the rows below it withou
 import csv
 import io
 import re
+from collections import Counter
 from dataclasses import replace
 from functools import partial
 from pathlib import PurePath
@@ -22,7 +23,7 @@ _NEVER = "\x1f"
 
 
 def well_quoted(file: File, layout: Layout, encoding: str) -> File:
-    """The file itself if it is a properly quoted table, or else a copy that is."""
+    """A copy of a text file that is a properly quoted table."""
     if file.suffix in TYPED_FORMATS:
         return file
     try:
@@ -31,6 +32,7 @@ def well_quoted(file: File, layout: Layout, encoding: str) -> File:
         return file  # the table reader says what to do about it
     lines = re.split(r"\r\n?|\n", content)
     if file.suffix == ".txt" and not _has_header(lines, layout):
+        _refuse_labels(file, lines)
         return _copy(file, [["text"], *([line] for line in lines)], encoding)
     table = DelimitedFile(file, layout, encoding)
     separator, width = table.separator if table.header.width > 1 else _NEVER, table.header.width
@@ -40,13 +42,43 @@ def well_quoted(file: File, layout: Layout, encoding: str) -> File:
         rows.extend(reader)
     except csv.Error:
         broken, rows = len(rows) + 1, [line.split(separator) for line in lines]
-        if any(len(row) != width and any(row) for row in rows[table.header.row :]):
+        if not _all_fit(rows, table):
             raise InputError(
                 f"In row {broken:,} of {file.name}, a quote is not closed or not doubled, or a "
                 "text is far too long. Save the file as CSV from a spreadsheet, or with tabs."
             ) from None
         return _copy(file, rows, encoding)
-    return file if width > 1 else _copy(file, rows, encoding)
+    split = [line.split(separator) for line in lines]
+    spans_lines = any("\n" in cell for row in rows for cell in row)
+    if width > 1 and spans_lines and _all_fit(split, table) and _all_labelled(split, table):
+        return _copy(file, split, encoding)  # two stray quotes, which paired up by chance
+    # Padded and quoted, no text can be taken for a footnote or a comment.
+    start = table.header.row + 1
+    padded = [row + [""] * (width - len(row)) for row in rows[start:]]
+    return _copy(file, rows[:start] + padded, encoding)
+
+
+def _all_fit(rows: list[list[str]], table: DelimitedFile) -> bool:
+    return all(len(row) == table.header.width for row in rows[table.header.row :] if any(row))
+
+
+def _all_labelled(rows: list[list[str]], table: DelimitedFile) -> bool:
+    """Whether every line has a label that another line has too."""
+    if (at := table.positions.get("label")) is None:
+        return False
+    labels = Counter(row[at] for row in rows[table.header.row + 1 :] if any(row))
+    return "" not in labels and min(labels.values(), default=0) > 1
+
+
+def _refuse_labels(file: File, lines: list[str]) -> None:
+    """Lines that all end in a separator and one of a few words are a table without a header."""
+    endings = [re.search(r"[;\t|,]\w+$", line) for line in lines if line.strip()]
+    if (
+        len(endings) >= 20
+        and all(endings)
+        and len({e[0] for e in endings if e}) <= len(endings) / 4
+    ):
+        raise InputError(f"{file.name} seems to hold labels. Head its columns `text` and `label`.")
 
 
 def _has_header(lines: list[str], layout: Layout) -> bool:

@@ -28,6 +28,7 @@ _LABEL = rf"""CASE WHEN lower(label) NOT IN {_NO_VALUE} THEN regexp_replace(
     regexp_replace(nfc_normalize(label), '[\pZ\p{{Cc}}]+', ' ', 'g'),
     '^(-?\d+)[.,]0+$', '\1') END"""
 _TEXT = r"""regexp_replace(nfc_normalize("text"), '\r\n?', chr(10), 'g')"""
+_SAYS_SOMETHING = r"""regexp_matches("text", '[^\s\pZ\p{Cc}]')"""
 
 
 def read(reading: Reading) -> Iterator[Part]:
@@ -77,7 +78,7 @@ def _rows(reading: Reading, file: File, layout: Layout) -> str:
                coalesce(CASE lower(split) {spelt} ELSE split END, {unsaid}) AS split,
                coalesce(_problem, CASE WHEN length("text") > {LONGEST_TEXT} THEN {too_long} END)
                    AS _problem
-        {cells} WHERE ({is_header}) IS NOT TRUE"""
+        {cells} WHERE ({is_header}) IS NOT TRUE AND (_problem IS NOT NULL OR {_SAYS_SOMETHING})"""
 
 
 def _is_heading(layout: Layout, column: str) -> str:

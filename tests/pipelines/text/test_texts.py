@@ -97,3 +97,25 @@ def test_tweeteval_has_its_published_parts(home):
     tables, _ = read_source(TEXT_FILES, home, real("texts/tweeteval_emotion.csv.gz"))
     counts = tables["texts"]["split"].value_counts().to_dict()
     assert counts == {"train": 3257, "val": 374, "test": 1421}
+
+
+def test_no_text_is_taken_for_a_footnote_and_blank_answers_are_skipped(home, tmp_path):
+    content = "text,label\nfine,joy\n,joy\n\u3000,sad\nI have no label yet\nnor have I"
+    found = rows(home, written(tmp_path, "a.csv", content))
+    assert found == [("fine", "joy"), ("I have no label yet", ""), ("nor have I", "")]
+
+
+def test_a_hashtag_row_with_a_bare_comma_is_no_comment(home, tmp_path):
+    with pytest.raises(InputError, match="more or fewer cells"):
+        rows(home, written(tmp_path, "a.csv", "text,label\nfine,joy\n#blessed, really,joy\n"))
+
+
+def test_two_stray_quotes_do_not_join_rows(home, tmp_path):
+    lines = [('"so done', "sad"), ("lovely", "joy"), ('6 ft 2"', "sad"), ("good", "joy")]
+    content = "".join(f"{text}\t{label}\n" for text, label in [("text", "label"), *lines])
+    assert rows(home, written(tmp_path, "a.tsv", content)) == lines
+
+
+def test_labelled_lines_without_a_header_are_not_read_as_prose(home, tmp_path):
+    with pytest.raises(InputError, match="seems to hold labels"):
+        rows(home, written(tmp_path, "a.txt", "i feel low;sad\ni feel good;joy\n" * 10))
