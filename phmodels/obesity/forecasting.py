@@ -1,5 +1,6 @@
 """From feature rows to forecasts; the backtest, the study and the served model share this."""
 
+import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,7 +17,7 @@ from phmodels.obesity.settings import ObesitySettings
 from phmodels.obesity.windows import Lessons, Windows, ahead
 from phmodels.sequence.catalogue import ENCODERS
 
-LEARNERS: dict[str, Callable[[ObesitySettings], Learner]] = {
+_LEARNERS: dict[str, Callable[[ObesitySettings], Learner]] = {
     "boosting": GradientBoosting,
     "network": NetworkLearner,
     "healthnet": HealthNetLearner,
@@ -25,6 +26,11 @@ LEARNERS: dict[str, Callable[[ObesitySettings], Learner]] = {
 
 OnLosses = Callable[[str, int, dict[str, float]], None]
 """Is told which fit it is, the epoch, and the losses."""
+
+
+def new_learner(name: str, settings: ObesitySettings) -> Learner:
+    """One of the built-in learners, or any class named as `module:Class`."""
+    return (_LEARNERS.get(name) or pkgutil.resolve_name(name))(settings)
 
 
 @dataclass
@@ -45,9 +51,9 @@ class Forecasters:
             known = self.values[self.values["year"] <= until]
             lessons = Lessons.of(self.features, known, self.settings.network.window)
             for name in names:
-                fit = f"{until + 1}" if name == "network" else f"{until + 1}/{name}"
+                fit = f"{until + 1}" if name == "network" else f"{until + 1}/{name.split(':')[-1]}"
                 on_epoch = partial(self.on_losses, fit)
-                self.learners[name] = LEARNERS[name](self.settings).fit(lessons, on_epoch)
+                self.learners[name] = new_learner(name, self.settings).fit(lessons, on_epoch)
         return self.learners
 
     def forecast(self, origins: Sequence[int]) -> pd.DataFrame:

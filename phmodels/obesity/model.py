@@ -17,7 +17,7 @@ from phmodels.forecasting.intervals import Intervals
 from phmodels.obesity.backtest import other_questions
 from phmodels.obesity.candidates import CANDIDATES, POOLED, TASK, Candidate
 from phmodels.obesity.features import build_features, fit_priors
-from phmodels.obesity.forecasting import LEARNERS, Forecasters, by_horizon, corrected
+from phmodels.obesity.forecasting import Forecasters, by_horizon, corrected, new_learner
 from phmodels.obesity.learners import Learner
 from phmodels.obesity.pooling import Priors
 from phmodels.obesity.reasons import explain
@@ -175,6 +175,6 @@ class ObesityModel:
             facts,
             {OBESITY: load_file(folder / "priors.safetensors")},
             pd.read_parquet(folder / "pool.parquet"),
-            {name: LEARNERS[name](facts.settings).load(folder) for name in learners},
+            {name: new_learner(name, facts.settings).load(folder) for name in learners},
             pd.read_parquet(folder / "answers.parquet"),
         )
