@@ -3,6 +3,8 @@
 import json
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +19,19 @@ class RefusedError(Exception):
     """The model would not take the request."""
 
 
+@contextmanager
+def _leaving_no_trace() -> Iterator[None]:
+    """MLflow leaves the model's code in front on the path, and Python its bytecode in the model."""
+    before = list(sys.path), sys.dont_write_bytecode
+    sys.dont_write_bytecode = True
+    try:
+        yield
+    finally:
+        sys.path[:], sys.dont_write_bytecode = before
+
+
+@_leaving_no_trace()
 def predict(folder: Path, rows: pd.DataFrame, params: dict[str, Any]) -> pd.DataFrame:
-    path = list(sys.path)
     with warnings.catch_warnings(action="ignore"):
         model = mlflow.pyfunc.load_model(str(folder))
     known = {spec.name: spec.default for spec in model.metadata.get_params_schema() or ()}
@@ -30,8 +43,6 @@ def predict(folder: Path, rows: pd.DataFrame, params: dict[str, Any]) -> pd.Data
         if type(error).__name__ != "InputError":
             raise
         raise RefusedError(str(error)) from None
-    finally:
-        sys.path[:] = path  # MLflow leaves the model's code in front
 
 
 def _typed(name: str, value: Any, known: dict[str, Any]) -> Any:

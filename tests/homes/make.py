@@ -20,7 +20,7 @@ obesity = {test_years = 1, validation_years = 1, training.epochs = 1, boosting.t
 
 def phflow(*words):
     command = [Path(sys.executable).with_name("phflow"), *words, "--home", FOLDER / "home"]
-    return subprocess.check_output(command, text=True)
+    return subprocess.check_output(command, text=True, cwd=FOLDER)
 
 
 if __name__ == "__main__":
