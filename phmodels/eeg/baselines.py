@@ -21,12 +21,14 @@ Classify = Callable[[Tensor], Tensor]
 _BANDS = {"delta": (1, 4), "theta": (4, 8), "alpha": (8, 13), "beta": (13, 30), "gamma": (30, 45)}
 _STRENGTHS = (1e-3, 1e-2, 1e-1, 1.0)
 _SHRINKAGE = 1e-3
+_MOST_WINDOWS, _FOR_THE_MEAN = 2**14, 500
 
 
 def fit_band_power(windows: Windows) -> Classify:
     def features(x: Tensor) -> np.ndarray:
         return (band_power(x.double(), _BANDS).mean(2) + 1e-30).log().flatten(1).numpy()
 
+    windows = windows.at_most(_MOST_WINDOWS)
     every = np.concatenate([features(x) for _, x in windows.batches()])
     scale = make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler()).fit(every)
     regression = _tuned(scale.transform(every), windows)
@@ -42,9 +44,11 @@ def fit_riemannian(windows: Windows) -> Classify:
         floor = _SHRINKAGE * x.square().sum(-1).mean(-1)[:, None, None] * torch.eye(x.shape[1])
         return (x @ x.mT + floor).numpy()
 
-    every = np.concatenate([covariances(x) for _, x in windows.batches()])
-    space = TangentSpace().fit(every[:: 1 + len(every) // 500])
-    regression = _tuned(space.transform(every), windows)
+    windows = windows.at_most(_MOST_WINDOWS)
+    some = [covariances(x) for _, x in windows.at_most(_FOR_THE_MEAN).batches()]
+    space = TangentSpace().fit(np.concatenate(some))
+    every = np.concatenate([space.transform(covariances(x)) for _, x in windows.batches()])
+    regression = _tuned(every, windows)
     return lambda x: _scores(regression, space.transform(covariances(x)))
 
 

@@ -14,7 +14,6 @@ from phmodels.eeg.copies import copies
 from phmodels.eeg.electrodes import SITES
 
 FEWEST_SUBJECTS = 3
-_COMMON = 0.9
 
 
 def build_cohort(recordings: pd.DataFrame, folds: int) -> pd.DataFrame:
@@ -47,13 +46,10 @@ def assign_folds(rows: pd.DataFrame, folds: int, seed: int = 0) -> np.ndarray:
 
 
 def common_sites(windows: pd.DataFrame) -> tuple[str, ...]:
-    """The sites that nine in ten recordings of every label have.
-
-    A channel that one clinic's cap has and another's lacks would give the label away.
-    """
+    """The sites that most recordings of every label have. `Windows.evened` hides who lacks them."""
     has = windows["sites"].str.get_dummies(" ").groupby([windows["label"], windows["signal"]]).max()
     least = has.groupby("label").mean().min()
-    sites = tuple(site for site in SITES if least.get(site, 0) >= _COMMON)
+    sites = tuple(site for site in SITES if least.get(site, 0) > 0.5)
     if len(sites) < FEWEST_SITES:
         raise InputError(
             f"The recordings have fewer than {FEWEST_SITES} electrode sites in common. "

@@ -30,7 +30,7 @@ _REWORDINGS = {
 
 def label_prompts(labels: Sequence[str], wordings: Prompts) -> dict[str, tuple[str, ...]]:
     """The label alone, or the user's words for it."""
-    return {label: tuple(wordings.get(label) or [label]) for label in labels}
+    return {label: tuple(_words_for(label, wordings) or [label]) for label in labels}
 
 
 def descriptions(words: Sequence[str], context: str) -> list[str]:
@@ -42,9 +42,17 @@ def reworded(labels: Sequence[str], wordings: Prompts, given: Prompts) -> dict[s
     """Prompts that training never saw: the user's, other words for the public cohorts' labels,
     or else the label in a new sentence."""
     return {
-        label: list(given.get(label) or _REWORDINGS.get(label) or [_UNSEEN_TEMPLATE.format(own[0])])
+        label: _words_for(label, given)
+        or _words_for(label, _REWORDINGS)
+        or [_UNSEEN_TEMPLATE.format(own[0])]
         for label, own in label_prompts(labels, wordings).items()
     }
+
+
+def _words_for(label: str, wordings: Prompts) -> list[str]:
+    """Letter case matters no more here than in the labels themselves."""
+    own = (words for name, words in wordings.items() if name.casefold() == label.casefold())
+    return [wording for words in own for wording in words]
 
 
 def split_at_negation(prompt: str) -> tuple[str, str]:

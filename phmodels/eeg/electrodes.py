@@ -2,7 +2,10 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import takewhile
+from string import ascii_uppercase
 from typing import NamedTuple
 
 
@@ -44,10 +47,13 @@ _ROWS = "Fp AFp AF AFF F FFC FC FCC FFT FT FTT C CCP CP CPP T TTP TP TPP P PPO P
 _SPELLING = {row.upper(): row for row in _ROWS.split()}
 _OLD_NAMES = {"T3": "T7", "T4": "T8", "T5": "P7", "T6": "P8"}
 _REFERENCES = r"REF\d?|LE|AR|AV|AVG|AVE|CAR|LM|LER|[AM][12]|A1A2|A12|M1M2|AA"
+_PREFIX = r"(?:EEG|RAW)?[ _.:-]*"
 _CHANNEL = re.compile(
-    rf"(?:EEG|RAW)?[ _.:-]*(?P<row>[A-Z]{{1,3}}?)(?P<column>Z|10H?|[1-9]H?)"
+    rf"{_PREFIX}(?P<row>[A-Z]{{1,3}}?)(?P<column>Z|10H?|[1-9]H?)"
     rf"(?:[ _:/-]+(?:{_REFERENCES}))?(?:-\d+)?[ .]*"
 )
+_PAIR = re.compile(r"(?P<first>.+?) *[:/-] *(?:EEG *)?(?P<second>[A-Z][A-Z\d]*)[ .]*")
+_NUMBERED = re.compile(rf"{_PREFIX}(?P<bank>[A-Z])\d+(?:[ _:/-].*)?[ .]*")
 
 
 def electrode(channel: str) -> str | None:
@@ -61,13 +67,30 @@ def electrode(channel: str) -> str | None:
 
 def electrodes(channels: Sequence[str]) -> dict[str, int]:
     """Each electrode's position among the channels; of two with one name, the first."""
-    if {"B1", "D1"} <= set(channels):  # in an amplifier's banks A1, B1, ..., C3 is no place
-        return {}
+    names = [channel.strip().upper() for channel in channels]
     found: dict[str, int] = {}
-    for position, channel in enumerate(channels):
+    for position, channel in [*enumerate(names), *_against_one_reference(names)]:
         if name := electrode(channel):
             found.setdefault(name, position)
-    return found
+    banks = _banks(names)
+    return {name: at for name, at in found.items() if not (name[0] in banks and name[1].isdigit())}
+
+
+def _against_one_reference(names: Sequence[str]) -> list[tuple[int, str]]:
+    """`Fp1-Cz` is Fp1 if most pairs end in Cz. In a bipolar chain, few end alike."""
+    pairs = [
+        (at, *pair.groups())
+        for at, name in enumerate(names)
+        if (pair := _PAIR.fullmatch(name)) and electrode(pair["first"])
+    ]
+    ends = Counter(second for *_, second in pairs)
+    return [(at, first) for at, first, second in pairs if ends[second] > max(1, len(pairs) / 2)]
+
+
+def _banks(names: Sequence[str]) -> set[str]:
+    """An amplifier's inputs may be lettered A1, B1, C1, ... Its C3 is then no place on the head."""
+    letters = {found["bank"] for found in map(_NUMBERED.fullmatch, names) if found}
+    return set(takewhile(letters.__contains__, ascii_uppercase[1:]))
 
 
 def serving(present: Collection[str]) -> dict[str, str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Self
 
@@ -11,7 +12,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from data_contracts.eeg import WINDOW_SECONDS
+from data_contracts.eeg import FEWEST_SITES, WINDOW_SECONDS
 from phmodels.eeg.cleaning import SAMPLES
 
 _AT_ONCE = 128
@@ -24,14 +25,38 @@ class Windows:
     sites: tuple[str, ...]
     labels: tuple[str, ...]
     rows: pd.DataFrame
-    """`signal, start, subject, group, fold, label, context`, `place` in the file, and `next`:
-    the place of the window that follows with no gap, or its own place if none does."""
+    """`signal, start, subject, group, fold, label, context`, the `sites` that may be read, `place`
+    in the file, and `next`: the place of the window that follows with no gap, or else its own."""
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def where(self, chosen: pd.Series | np.ndarray) -> Self:
         return replace(self, rows=self.rows[chosen])
+
+    def at_most(self, count: int) -> Self:
+        """An even sample, for a method that holds all its windows' features in memory."""
+        return self.where(np.random.default_rng(0).permutation(len(self)) < count)
+
+    def evened(self) -> Self:
+        """Each window also loses the sites that a random window of each other label lacks.
+
+        A channel that one clinic's cap has and another's lacks would give the label away. After
+        this, every label's windows lack the same sites equally often.
+        """
+        kept, random = self.present.copy(), np.random.default_rng(0)
+        for label in self.targets.unique():
+            own = (self.targets == label).numpy()
+            chances = self.weights.numpy()[own].astype(float)
+            kept[~own] &= random.choice(self.present[own], (~own).sum(), p=chances / chances.sum())
+        rows = self.rows.assign(sites=[" ".join(compress(self.sites, own)) for own in kept])
+        return replace(self, rows=rows[kept.sum(1) >= FEWEST_SITES])
+
+    @cached_property
+    def present(self) -> np.ndarray:
+        """[windows, sites]"""
+        montage, names = pd.factorize(self.rows["sites"])
+        return np.array([np.isin(self.sites, own.split()) for own in names])[montage]
 
     @cached_property
     def targets(self) -> Tensor:
@@ -53,6 +78,7 @@ class Windows:
             for window, place in zip(batch, places, strict=True):
                 stream.seek(int(place) * window.nbytes)
                 stream.readinto(window.data)
+        batch[~self.present[np.asarray(positions)]] = np.nan
         return torch.from_numpy(batch)
 
     def batches(self) -> Iterator[tuple[Tensor, Tensor]]:

@@ -86,4 +86,4 @@ def labelled_windows(tables: Tables) -> Iterator["Windows"]:
                 stream.write(x[usable][:, positions].tobytes())
                 kept.append(rows[usable])
         rows = in_order(pd.concat(kept).merge(cohort.astype({"fold": int}), how="left"))
-        yield Windows(file, sites, tuple(sorted(rows["label"].unique())), rows)
+        yield Windows(file, sites, tuple(sorted(rows["label"].unique())), rows).evened()

@@ -12,6 +12,7 @@ from data_contracts.eeg import FEWEST_SITES, MOST_SAMPLES, RATES, WINDOW_SECONDS
 from data_contracts.errors import InputError
 from phmodels.eeg.cleaning import Channel
 from phmodels.eeg.electrodes import electrodes, serving
+from pipelines.eeg.sources.pauses import timeline
 
 FORMATS = {".edf": "EDF", ".bdf": "BDF", ".vhdr": "BrainVision", ".set": "EEGLAB"}
 _BLOCK = 2**18
@@ -49,11 +50,15 @@ def _read(path: Path, left_out: Collection[str]) -> dict[str, Channel]:
         raise FileNotFoundError
     rate, length = float(raw.info["sfreq"]), raw.n_times
     check_size(len(chosen), length, rate)
+    if pauses := timeline(path):
+        check_size(len(chosen), pauses.length(length, rate), rate)
+        raw.set_annotations(None)  # their times count the pauses, and MNE's samples do not
     picks = [raw.ch_names.index(name) for name in chosen.values()]
     samples = np.empty((len(picks), length), np.float32)
     for start in range(0, length, _BLOCK):
         volts = raw.get_data(picks, start, min(length, start + _BLOCK), reject_by_annotation="NaN")
         samples[:, start : start + _BLOCK] = 1e6 * volts
+    samples = pauses.spread(samples, rate) if pauses else samples
     return {name: Channel(own, rate) for name, own in zip(chosen, samples, strict=True)}
 
 

@@ -61,11 +61,12 @@ def _row(reading: Reading, entry: Entry) -> dict[str, Any]:
 
 
 def _channels(reading: Reading, entry: Entry) -> dict[str, Channel]:
-    if entry.problem or not entry.path:
+    if entry.problem or not entry.file:
         raise InputError(entry.problem)
+    path = entry.file.whole()
     if entry.name.suffix.lower() in FORMATS:
-        return read_with_mne(entry.path, entry.left_out)
-    return read_muse(reading, entry.path)
+        return read_with_mne(path, entry.left_out)
+    return read_muse(reading, path)
 
 
 def _describe(channels: Mapping[str, Channel]) -> dict[str, Any]:

@@ -49,7 +49,16 @@ def test_a_headbands_electrodes_stand_in_and_numbered_banks_do_not():
         "T7": "TP9",
         "T8": "TP10",
     }
-    assert electrodes([f"{bank}{number}" for bank in "ABCD" for number in range(1, 33)]) == {}
+    for banks, prefix in (("ABCD", ""), ("ABC", "EEG ")):
+        assert electrodes([f"{prefix}{b}{number}" for b in banks for number in range(2, 33)]) == {}
+    assert electrodes(["A1", "A2", "C3", "C4"]) == {"C3": 2, "C4": 3}
+
+
+def test_pairs_are_electrodes_only_against_a_common_reference():
+    assert electrodes(["Fp1-Cz", "EEG T3 - Cz", "ECG1-ECG2"]) == {"Fp1": 0, "T7": 1}
+    assert electrodes(["EEG Fp1-G2", "EEG O2-G2", "A1-G2"]) == {"Fp1": 0, "O2": 1}
+    assert electrodes(["Fp1-F7", "F7-T3", "T3-T5", "T5-O1", "C3-P3", "P3-O1"]) == {}
+    assert electrodes(["EEG Fpz-Cz", "EEG Pz-Oz"]) == {}
 
 
 @pytest.mark.parametrize("rate", [125, 128, 173.61, 256, 1000])
@@ -108,5 +117,8 @@ def test_a_site_that_goes_with_a_label_is_not_read():
     rows = pd.DataFrame({"signal": range(40), "label": ["well"] * 38 + ["ill"] * 2})
     rows["sites"] = np.where(rows["label"] == "well", "F7 Cz Pz", "F7 Cz")
     assert common_sites(rows) == ("F7", "Cz")
+    small = pd.DataFrame({"signal": range(6), "label": ["well", "ill"] * 3, "sites": "F7 Cz Pz"})
+    small.loc[0, "sites"] = "F7 Cz"
+    assert common_sites(small) == ("F7", "Cz", "Pz")
     with pytest.raises(InputError, match="dataset of its own"):
         common_sites(rows.assign(sites=["F7 F8", "O1 O2"] * 20))

@@ -156,6 +156,21 @@ def test_a_long_recording_weighs_no_more_than_a_short_one(cohort):
     np.testing.assert_allclose(totals, totals.iloc[0], rtol=1e-5)
 
 
+def test_missing_sites_say_nothing_of_the_label(cohort):
+    rows = pd.concat([cohort.rows] * 10, ignore_index=True)
+    lacking = (rows["label"] == "rest") & (rows["group"] < 4)
+    rows.loc[lacking, "sites"] = "F7 F8 T7 T8"
+    evened = replace(cohort, rows=rows).evened()
+    missing = pd.Series(evened.read(range(len(rows)))[..., 0].isnan().any(1), rows.index)
+    assert missing[lacking].all()
+    assert missing.groupby(rows["label"]).mean().tolist() == pytest.approx([0.4, 0.4], abs=0.06)
+
+
+def test_wordings_reach_their_label_in_any_letter_case():
+    assert label_prompts(["MDD"], {"mdd": ["depression"]}) == {"MDD": ("depression",)}
+    assert reworded(["MDD"], {}, {"Mdd": ["low mood"]}) == {"MDD": ["low mood"]}
+
+
 def test_no_model_is_scored_on_a_subject_that_it_saw(cohort, words, monkeypatch):
     seen = []
 

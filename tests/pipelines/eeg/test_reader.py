@@ -1,6 +1,7 @@
 import gzip
 import shutil
 
+import edfio
 import numpy as np
 import pandas as pd
 import pytest
@@ -137,6 +138,54 @@ def test_bids_gives_subject_label_and_bad_channels(home, tmp_path):
     assert facts() == ["sub-01", "rest", "", "Fz Cz"]
     (tmp_path / "bids/participants.tsv").write_text("participant_id\tgroup\nsub-01\tcontrol\n")
     assert facts() == ["sub-01", "control", "task rest", "Fz Cz"]
+
+
+def test_a_lone_bids_subject_is_labelled_as_its_cohort_is(home, tmp_path):
+    def load(folder, subject):
+        (own := tmp_path / folder / f"sub-{subject}/eeg").mkdir(parents=True)
+        write_edf(own / f"sub-{subject}_task-rest_eeg.edf", signal(subject), 128)
+        loader(EEG_FILES, home).refresh(str(own.parent))
+
+    (tmp_path / "bids").mkdir()
+    (tmp_path / "bids/participants.tsv").write_text("participant_id\tgroup\nsub-1\tcontrol\n")
+    load("bids", 1)
+    load("elsewhere", 2)
+    labels = Tables(home).read(RECORDINGS).set_index("subject")["label"].fillna("")
+    assert labels.to_dict() == {"sub-1": "control", "sub-2": ""}
+
+
+def test_two_zips_may_hold_the_same_names(home, tmp_path):
+    for at in (1, 2):
+        folder = folder_of(tmp_path, f"file,subject\na.edf,s{at}\n", a=signal(at))
+        shutil.make_archive(tmp_path / f"zips/day{at}", "zip", folder)
+    rows = read_source(EEG_FILES, home, tmp_path / "zips")[0][RECORDINGS.name]
+    assert rows["subject"].tolist() == ["s1", "s2"]
+    assert rows["digest"].nunique() == 2
+
+
+def test_a_cut_archive_or_unreadable_sidecar_costs_only_its_recording(home, tmp_path):
+    files = dict.fromkeys(["good", "sub-1_task-rest_eeg"], signal())
+    folder = folder_of(tmp_path, "file,subject\ngood.edf,s1\n", **files)
+    cut = gzip.compress((folder / "good.edf").read_bytes())[:-99]
+    for name in ("cut.edf.gz", "cut.zip"):
+        (folder / name).write_bytes(cut)
+    (folder / "sub-1_task-rest_channels.tsv").write_text("name\tunits\nO1\tµV\n", "latin-1")
+    tables, bad = read_source(EEG_FILES, home, folder)
+    assert tables[RECORDINGS.name]["subject"].tolist() == ["s1"]
+    causes = ["truncated", "truncated", "channels.tsv cannot be read"]
+    assert all(cause in row["reason"] for cause, row in zip(causes, bad, strict=True))
+
+
+def test_a_discontinuous_edf_keeps_its_time_across_a_pause(home, tmp_path):
+    x = signal(seconds=9)
+    signals = [edfio.EdfSignal(x[name], 128, label=name, physical_dimension="uV") for name in x]
+    data = edfio.Edf(signals, annotations=[edfio.EdfAnnotation(8.5, 0.5, "BAD")]).to_bytes()
+    for old, new in (b"EDF+C", b"EDF+D"), (b"+8\x14", b"+9\x14"), (b"+7\x14", b"+8\x14"):
+        data = data.replace(old, new)
+    (tmp_path / "a.edf").write_bytes(data)
+    expected = np.insert(x["Cz"], 7 * 128, np.full(128, np.nan))
+    expected[8 * 128 + 64 : 9 * 128] = np.nan
+    np.testing.assert_allclose(samples(home, tmp_path / "a.edf")["Cz"].samples, expected, atol=0.01)
 
 
 def test_loose_files_in_the_inbox_get_their_labels_whenever_the_list_comes(home):
