@@ -36,14 +36,19 @@ class Layout:
     headings: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The publisher's headings for a column, best first. The column's own name also counts."""
     optional: Collection[str] = ()
+    chosen: Collection[str] = ()
+    """Columns whose heading a setting gives, so that no other will do."""
     may_be_empty: bool = False
     others: bool = False
     """Also read every other column that has a heading, as `OTHER` + that heading in snake case."""
     stays_text: Callable[[str], bool] = lambda name: False
     """Picks other columns that are not to be read as numbers (no cell of them is a fault)."""
+    other_name: Callable[[object], str] = snake_case
+    takes_bounds: bool = False
+    """Whether `<5` in one of the others reads as 5, as a lab's result may, or is a fault."""
 
     def spellings(self, column: str) -> list[str]:
-        return [*self.headings.get(column, ()), column]
+        return [*self.headings.get(column, ()), *([] if column in self.chosen else [column])]
 
     def match(self, cells: Sequence[object], row: int = 0) -> Header:
         found = [plain(cell) for cell in cells]
@@ -72,7 +77,7 @@ class Layout:
                 raise InputError(f"{file} has the column {self.spellings(column)[0]} twice.")
         found = {column: positions[0] for column, positions in header.positions.items()}
         for at, heading in enumerate(header.headings if self.others else ()):
-            if at not in found.values() and (name := snake_case(heading)):
+            if at not in found.values() and (name := self.other_name(heading)):
                 if OTHER + name in found:
                     raise InputError(f"{file} has the column {name} twice.")
                 found[OTHER + name] = at

@@ -33,7 +33,7 @@ def well_quoted(file: File, layout: Layout, encoding: str) -> File:
     lines = re.split(r"\r\n?|\n", content)
     if file.suffix == ".txt" and not _has_header(lines, layout):
         _refuse_labels(file, lines)
-        return _copy(file, [["text"], *([line] for line in lines)], encoding)
+        return _copy(file, [layout.spellings("text")[:1], *([line] for line in lines)], encoding)
     table = DelimitedFile(file, layout, encoding)
     separator, width = table.separator if table.header.width > 1 else _NEVER, table.header.width
     reader = csv.reader(io.StringIO(content, newline=None), delimiter=separator, strict=True)

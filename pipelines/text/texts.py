@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from data_contracts.errors import InputError
 from data_contracts.text import LONGEST_TEXT, TEST, TEXTS, TRAIN, VALIDATION
 from phmodels.emotion.settings import Columns
 from pipelines.ingest.archives import File, find_files
-from pipelines.ingest.header import Layout, plain
+from pipelines.ingest.header import Header, Layout, plain
 from pipelines.ingest.source import Part, Reading, Source
 from pipelines.storage import sql
 
@@ -34,7 +35,7 @@ _SAYS_SOMETHING = r"""regexp_matches("text", '[^\s\pZ\p{Cc}]')"""
 def read(reading: Reading) -> Iterator[Part]:
     from pipelines.ingest.tabular import SUFFIXES
 
-    layout = _layout(reading.options)
+    layout = _layout(reading.options, reading.storing)
     files = list(find_files(reading.path, SUFFIXES))
     rows = " UNION ALL ".join(
         f"SELECT *, {number} AS _number FROM ({_rows(reading, file, layout)})"
@@ -57,10 +58,24 @@ def read(reading: Reading) -> Iterator[Part]:
     yield Part(TEXTS, files[0].name, query)
 
 
-def _layout(columns: Columns) -> Layout:
+class _Labelled(Layout):
+    """A setting names the labels' column, which only a bare list of texts may lack."""
+
+    def require(self, header: Header, file: str) -> dict[str, int]:
+        found = super().require(header, file)
+        if "label" not in found and sum(bool(plain(text)) for text in header.headings) > 1:
+            heading = self.spellings("label")[0]
+            raise InputError(
+                f"{file} is missing the column {heading}, which text.columns.label names."
+            )
+        return found
+
+
+def _layout(columns: Columns, storing: bool) -> Layout:
     named = {column: [heading] for column, heading in columns.model_dump().items() if heading}
     cells = replace(TEXTS.select(*HEADINGS), key=())
-    return Layout(cells, HEADINGS | named, optional=("label", "split"))
+    kind = _Labelled if storing and columns.label else Layout
+    return kind(cells, HEADINGS | named, optional=("label", "split"), chosen=named.keys())
 
 
 def _rows(reading: Reading, file: File, layout: Layout) -> str:

@@ -83,6 +83,16 @@ def test_a_later_file_corrects_a_label_but_a_bare_text_erases_none(home, tmp_pat
     assert stored.to_dict() == {"ok": "glad", "low": "sad", "new": ""}
 
 
+@pytest.mark.parametrize("column", ["text", "label"])
+def test_a_misspelt_heading_in_the_settings_is_an_error(home, tmp_path, column):
+    own = loader(TEXT_FILES, home, text={"columns": {column: "Modo"}})
+    path = written(tmp_path, "a.csv", "text,label,Mood\nok,1,glad\n")
+    with pytest.raises(InputError, match="missing the column Modo"), own.read(path):
+        pass
+    [(_, bare)] = own.frames(str(written(tmp_path, "new.txt", "no label yet\n")))
+    assert bare["text"].tolist() == ["no label yet"]
+
+
 def test_a_bad_row_is_set_aside_without_its_text(home, tmp_path):
     table = pd.DataFrame({"text": ["private"] * 300, "label": "joy", "split": "train"})
     table.loc[0, "split"], table.loc[1, "text"] = "later", "private " * 13_000
