@@ -11,6 +11,7 @@ from phmodels.forecasting.task import Task
 COVERAGE = 0.9
 _GAUSSIAN = 1.645
 _ENOUGH_ERRORS = 30
+_INDICATOR = "indicator"
 
 
 class Intervals(BaseModel):
@@ -22,10 +23,19 @@ class Intervals(BaseModel):
 
     below: list[float] = [_GAUSSIAN]
     above: list[float] = [_GAUSSIAN]
+    by_indicator: dict[str, "Intervals"] = {}
+    """Where a task's series have an `indicator`, each goes by its own errors alone."""
 
     @classmethod
     def calibrate(cls, task: Task, errors: pd.DataFrame) -> Self:
         """From one candidate's backtest rows."""
+        if _INDICATOR not in task.series:
+            return cls._of(task, errors)
+        groups = errors.groupby(_INDICATOR)
+        return cls(by_indicator={str(name): cls._of(task, own) for name, own in groups})
+
+    @classmethod
+    def _of(cls, task: Task, errors: pd.DataFrame) -> Self:
         scaled = ((errors["actual"] - errors["forecast"]) / errors["spread"]).to_numpy(float)
         horizons, tail = errors["horizon"].to_numpy(int), (1 - COVERAGE) / 2
         ends: list[tuple[float, float]] = []
@@ -44,9 +54,15 @@ class Intervals(BaseModel):
     def around(self, task: Task, made: pd.DataFrame) -> pd.DataFrame:
         """One candidate's forecasts with `low` and `high` added, all within the task's bounds."""
         horizon, point = made["horizon"].to_numpy(), made["forecast"].clip(*task.bounds)
-        multiples = np.column_stack([self.below, self.above]).take(horizon - 1, 0, mode="clip")
+        multiples = self._at(horizon)
+        for name, own in self.by_indicator.items():
+            rows = (made[_INDICATOR] == name).to_numpy()
+            multiples[rows] = own._at(horizon[rows])
         margins = pd.DataFrame(multiples * made[["spread"]].to_numpy(), made.index)
         if task.widening:
             margins = margins.groupby(np.cumsum(np.diff(horizon, prepend=0) <= 0)).cummax()
         low, high = (point - margins[0]).clip(*task.bounds), (point + margins[1]).clip(*task.bounds)
         return made.assign(forecast=point, low=low, high=high)
+
+    def _at(self, horizons: np.ndarray) -> np.ndarray:
+        return np.column_stack([self.below, self.above]).take(horizons - 1, 0, mode="clip")

@@ -88,7 +88,7 @@ class Experiments:
         panel, (validation, test) = forecaster.panel, forecaster.split()
         forecaster.fit(panel.dates[validation - 1])
         origins = list(panel.dates[max(validation - 1, test - forecaster.settings.horizon) : -1])
-        actual = forecaster.leading(panel.rows(forecaster.scored))
+        actual = forecaster.leading(forecaster.actual())
         actual = actual[actual["date"] >= panel.dates[test]]
 
         def squared_error(values: torch.Tensor) -> pd.Series:

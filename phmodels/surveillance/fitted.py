@@ -24,6 +24,7 @@ from phmodels.training import OnEpoch, seeded
 
 _LESSON = 60_000  # windows that the regression and the trees learn from
 _MOST_REPEATS = 6
+_UNLEARNED_ERROR = 0.4  # on the working scale, so about 40% of the value
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,9 @@ class Fitted:
                 raise InputError(f"The first {periods} {panel.cadence.unit}s have too few values.")
             regression = Regression(len(panel.indicators), settings.horizon)
             regression.fit(lesson)
+            # A few periods are fitted almost exactly, which says nothing of the errors to come.
+            is_new = ~panel.established(periods)
+            regression.least_error[is_new] = _UNLEARNED_ERROR / seasons.unit[is_new, None]
             if BOOSTING in methods:
                 linear = regression(filled(lesson.windows), lesson.windows).detach()
                 booster = fit_booster(lesson, linear, settings.trees, seed)
@@ -88,7 +92,8 @@ class Fitted:
             if method == BOOSTING and self.booster:
                 output = boosted(self.booster, windows, output)
         values = windows.relative(output) * windows.size
-        return torch.where(windows.logged, values.clamp(min=0), values)
+        ceilings = values.new_tensor([*map(self.settings.ceiling, self.settings.indicators)])
+        return torch.where(windows.logged, values.clamp(min=0), values).minimum(ceilings[:, None])
 
     def spread(self, forecast: Tensor, windows: Windows) -> Tensor:
         """About the standard deviation of a forecast's error."""

@@ -1,6 +1,7 @@
 """All candidates as one `Forecaster`, and the periods on which they are judged."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -22,6 +23,7 @@ MIN_PERIODS = 10
 _AT_ONCE = 4000  # series in one pass through the network
 _LEAST_ORIGINS = 60
 _RECALIBRATIONS = 8
+_PERCENTAGE = re.compile(r"(^|_)(per_?cent(age)?|pct|positivity)(_|$)|^percent")
 
 
 def suited_to(panel: Panel, settings: SurveillanceSettings) -> SurveillanceSettings:
@@ -33,10 +35,21 @@ def suited_to(panel: Panel, settings: SurveillanceSettings) -> SurveillanceSetti
         )
     changes = {
         "indicators": list(panel.indicators),
+        "percentages": _percentages(panel, settings.percentages),
         "horizon": min(settings.horizon, periods // 4),
         "window": min(settings.window, max(3, periods // 4)),
     }
     return settings.model_copy(update=changes)
+
+
+def _percentages(panel: Panel, named: Sequence[str]) -> list[str]:
+    """A name is not enough: a percent change can be negative, and occupancy can pass 100%."""
+    leaves_range = ((panel.values < 0) | (panel.values > 100)).any(0).any(0)
+    return [
+        name
+        for name, leaves in zip(panel.indicators, leaves_range, strict=True)
+        if not leaves and (name in named or _PERCENTAGE.search(name))
+    ]
 
 
 @dataclass
@@ -47,9 +60,12 @@ class PanelForecaster:
     candidates: Sequence[str] = tuple(CANDIDATES)
     on_fit: Callable[[pd.Timestamp], OnEpoch | None] = lambda until: None
     fitted: Fitted = field(init=False)
+    _learned: Tensor = field(init=False)
 
     def fit(self, until: pd.Timestamp) -> None:
         methods, periods = methods_of(self.candidates), int((self.panel.dates <= until).sum())
+        self._learned = self.panel.established(periods)
+        self._learned[0] = True  # without the first indicator there would be no champion
         self.fitted = Fitted.fit(
             methods, self.panel, periods, self.adjacency, self.settings, self.on_fit(until)
         )
@@ -80,7 +96,9 @@ class PanelForecaster:
         second = max(validation, test - self.settings.horizon)
         folds = self._folds(range(validation - 1, second), True)
         folds += self._folds(range(second, len(dates) - 1), refit)
-        rows = backtest(TASK, self, self.panel.rows(self.scored), parts, folds)
+        rows = backtest(TASK, self, self.actual(), parts, folds)
+        ceilings = {name: self.settings.ceiling(name) for name in self.panel.indicators}
+        rows["high"] = np.minimum(rows["high"], rows["indicator"].map(ceilings))
         if lacking := set(parts.values()) - set(self.leading(rows)["part"].unique()):
             span = [date for date, part in parts.items() if part == max(lacking)]
             raise InputError(
@@ -101,6 +119,19 @@ class PanelForecaster:
         each = len(self.panel.indicators) * self.settings.horizon * origins
         return counted[:: math.ceil(len(counted) * each / self.settings.most_scored)]
 
+    def actual(self) -> pd.DataFrame:
+        """The values of the series that the backtest keeps."""
+        rows = self.panel.rows(np.flatnonzero(self._scored_series.any(1)))
+        locations = self.panel.locations.get_indexer(pd.Index(rows["location"]))
+        indicators = self.panel.indicators.get_indexer(pd.Index(rows["indicator"]))
+        return rows[self._scored_series.numpy()[locations, indicators]]
+
+    @property
+    def _scored_series(self) -> Tensor:
+        """[N, M]: those of the scored locations, and any that only the nation reports."""
+        places = np.isin(range(len(self.panel.locations)), self.scored) | ~self.panel.counted
+        return self.panel.counted_series() & torch.tensor(places)[:, None]
+
     def _folds(self, origins: range, refit: bool) -> list[Fold]:
         settings = self.settings
         periods = len(self.panel.dates) * (settings.validation_share + settings.test_share)
@@ -118,7 +149,8 @@ class PanelForecaster:
             for method in methods_of(self.candidates)
         }
         kept = ~cutter.last_value(origins).isnan()
-        kept &= torch.tensor(np.isin(range(kept.shape[1]), self.scored))[:, None, None]
+        # The errors of an indicator that this fit hardly saw would spoil its later intervals.
+        kept &= (self._scored_series & self._learned)[..., None]
         keys, at = forecast_keys(self.panel, origins, kept, self.settings.horizon)
         frames = []
         for name in self.candidates:

@@ -75,7 +75,8 @@ class SurveillanceModel:
         for at, indicator in enumerate(panel.indicators):
             own, digits = (reply["indicator"] == indicator).to_numpy(), self._digits(at)
             numbers = reply.loc[own, ["forecast", "low", "high"]].round(digits + 2)
-            reply.loc[own, numbers.columns] = numbers.clip(0 if cutter.seasons.logged[at] else None)
+            floor = 0 if cutter.seasons.logged[at] else None
+            reply.loc[own, numbers.columns] = numbers.clip(floor, settings.ceiling(indicator))
             if explanation and own.any():
                 part = Explanation(*(field[own] for field in vars(explanation).values()))
                 reply.loc[own, ["reasons", "explanation"]] = list(

@@ -18,6 +18,7 @@ from data_contracts.surveillance import EDGES, ILI_DENOMINATORS, ILI_VISITS, MAX
 from phmodels.healthnet.graph import from_edges
 
 MOST_SERIES, MOST_CELLS = 20_000, 20_000_000
+_FEWEST_LEARNED = 10
 _CITY = {"NYC": ("NY", "NJ", "CT")}
 
 
@@ -71,6 +72,17 @@ class Panel:
         """[N]: a national total is forecast, but would drown its states in training and scores."""
         return np.asarray(self.locations != NATION) | (len(self.locations) == 1)
 
+    def counted_series(self, periods: int | None = None) -> Tensor:
+        """[N, M]: the nation also counts where it alone reports, in the first `periods`."""
+        counted = torch.tensor(self.counted)[:, None]
+        has_begun = self.last_reported[:, :periods][:, -1] >= 0
+        return counted | ~(has_begun & counted).any(0)
+
+    def established(self, periods: int) -> Tensor:
+        """[M]: whether an indicator began early enough in the first `periods` to be learned."""
+        since_start = (self.last_reported[:, :periods] >= 0).any(0).sum(0)
+        return since_start >= min(periods // 2, max(_FEWEST_LEARNED, self.cadence.per_year))
+
     def rows(self, locations: np.ndarray) -> pd.DataFrame:
         """The values of the locations at these positions, dated by the calendar."""
         levels = [self.locations[locations], self.dates, self.indicators]
@@ -90,7 +102,9 @@ class Panel:
 
 def chosen_indicators(rows: pd.DataFrame, wanted: Sequence[str]) -> list[str]:
     """Those wanted, or else all that are outcomes. The first decides the champion."""
-    present = set(rows.loc[rows["value"].notna(), "indicator"].unique())
+    dates = rows[rows["value"].notna()].groupby("indicator")["date"]
+    starts = dates.min()
+    present = set(starts.index)
     if lacking := [name for name in wanted if name not in present]:
         known = ", ".join(sorted(present))
         raise InputError(
@@ -100,7 +114,10 @@ def chosen_indicators(rows: pd.DataFrame, wanted: Sequence[str]) -> list[str]:
         raise InputError("There is nothing to forecast: every value is missing.")
     outcomes = present - set(ILI_DENOMINATORS) if ILI_VISITS in present else present
     first = (ILI_VISITS, "value")
-    return list(dict.fromkeys(wanted)) or sorted(outcomes, key=lambda n: (n not in first, n))
+    # One that began late has too few periods to choose a champion by.
+    late = starts - starts.min() > (dates.max().max() - starts.min()) / 5
+    ranked = sorted(outcomes, key=lambda name: (name not in first, late[name], name))
+    return list(dict.fromkeys(wanted)) or ranked
 
 
 def are_states(locations: pd.Index) -> bool:

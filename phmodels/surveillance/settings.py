@@ -1,5 +1,6 @@
 """Settings of the surveillance models."""
 
+import math
 from typing import Literal
 
 from pydantic import Field
@@ -16,6 +17,9 @@ class PanelColumns(Section):
     date: str = Field(default="", description="Heading of the dates, if not a usual one")
     indicators: list[str] = Field(
         default=[], description="Headings of the columns to load; none means those of numbers"
+    )
+    groups: list[str] = Field(
+        default=[], description="Headings such as age_group; each group becomes an indicator"
     )
 
 
@@ -43,6 +47,11 @@ class SurveillanceSettings(Section):
         default=[],
         description="What to forecast; the first decides the champion. None means all but "
         "ILINet's counts of patients and providers",
+    )
+    percentages: list[str] = Field(
+        default=[],
+        description="Indicators that cannot pass 100, besides those with percent or pct in their "
+        "names",
     )
     horizon: int = Field(
         default=MAX_HORIZON,
@@ -73,3 +82,6 @@ class SurveillanceSettings(Section):
     corruption: Corruption = Corruption()
     training: PanelTraining = PanelTraining()
     panel: PanelColumns = PanelColumns()
+
+    def ceiling(self, indicator: str) -> float:
+        return 100 if indicator in self.percentages else math.inf

@@ -83,7 +83,7 @@ class Cutter:
         ahead = origins[:, None] + torch.arange(1, self.horizon + 1)
         target = self._values(ahead.masked_fill(ahead >= periods, -1)).mT / windows.size
         # Errors count in the data's own units, though less so than in a pooled RMSE.
-        share = self.seasons.size.sqrt() * torch.tensor(self.panel.counted)[:, None]
+        share = self.seasons.size.sqrt() * self.panel.counted_series(periods)
         share = share / share.nanmean(0) / self.seasons.unit.square()
         known = ~target.isnan() & ~past.isnan().all(2)[..., None]
         scaled = to_scale(whole / windows.size.mT, self.seasons.logged)

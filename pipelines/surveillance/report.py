@@ -29,7 +29,7 @@ def write_report(step: Step) -> Result:
     served = [name for name in panel.indicators if (forecasts["indicator"] == name).any()]
     served = served or [forecasts["indicator"].iloc[0]]  # a champion kept from other settings
     own = forecasts[(forecasts["indicator"] == served[0])]
-    states = own[own["location"].isin(panel.locations[panel.counted])]
+    states = own[own["location"] != NATION] if own["location"].nunique() > 1 else own
     facts = forecast_facts(step, TASK, MODEL, forecaster.leading(backtest), states, served[0])
     facts["parts"] = {part: [day[:10] for day in ends] for part, ends in facts["parts"].items()}
     names = PLACES | {"NYC": "New York City"} if are_states(panel.locations) else {}
@@ -68,11 +68,12 @@ def _indicator(
     past = pd.DataFrame(values.values[..., 0].T.numpy(), values.dates, values.locations)
     horizon = ahead["horizon"].max()
     sizes = ahead.groupby("location")["forecast"].mean().abs()
+    middling = (sizes[sizes.index != NATION] if len(sizes) > 1 else sizes).median()
     sizes[sizes.index == NATION] = np.inf
     order = sizes.sort_values(ascending=False, kind="stable").index
     shown = sorted({1, min(4, horizon), horizon})
     table = ahead[ahead["horizon"].isin(shown)].groupby("location")
-    newest, middling = past.ffill().iloc[-1], sizes[np.isfinite(sizes)].median()
+    newest = past.ffill().iloc[-1]
     first = ahead[(ahead["horizon"] == 1) & ~ahead["stopped"]]
     mapped = dict(zip(first["location"], first["forecast"], strict=True))
     recent = past.iloc[-max(int(1.5 * panel.cadence.per_year), 3 * horizon) :]
