@@ -20,6 +20,8 @@ from pipelines.ingest.typed_files import TYPED_FORMATS
 from pipelines.storage import sql
 
 SUFFIXES = (".csv", ".tsv", ".txt", *TYPED_FORMATS)
+_BOUND = r"^[<>≤≥]=?\s*\d"
+_IS_BOUND = "gives a bound, such as <5, for a value (empty such cells, or put in an estimate)"
 _BLANKS = " \t\r\n\u00a0\ufeff\u200b"
 
 
@@ -99,7 +101,9 @@ def _stage(db: sql.Connection, layout: Layout, batches: Iterable[pa.Table]) -> t
         db, table, replace(layout, contract=replace(contract, columns=(*columns.values(),)))
     )
     others = (
-        column if layout.stays_text(name.removeprefix(OTHER)) else _settle_kind(db, table, column)
+        column
+        if layout.stays_text(name.removeprefix(OTHER))
+        else _settle_kind(db, table, column, layout.takes_bounds)
         for name, column in columns.items()
         if name.startswith(OTHER)
     )
@@ -115,10 +119,10 @@ def _ahead(batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
             yield batch
 
 
-def _settle_kind(db: sql.Connection, table: str, column: Column) -> Column:
+def _settle_kind(db: sql.Connection, table: str, column: Column, takes_bounds: bool) -> Column:
     """A column of nine tenths numbers is one of numbers, and its other cells are faults.
 
-    Only there does a word such as `none` mean missing, and do `$5` and a lab's `<5` mean 5.
+    Only there does a word such as `none` mean missing, and does `$5` mean 5.
     """
     name, number = sql.name(column.name), replace(column, kind="number")
     missing = f"lower({name}) IN ({', '.join(map(sql.text, MISSING))})"
@@ -128,6 +132,8 @@ def _settle_kind(db: sql.Connection, table: str, column: Column) -> Column:
     numbers, filled = sql.one_row(db, f"SELECT {counts} FROM (SELECT {bare} {name} FROM {table})")
     if not numbers or numbers < 0.9 * filled:
         return column
+    if not takes_bounds:
+        bare = f"CASE WHEN regexp_matches({name}, '{_BOUND}') THEN {name} ELSE {bare} END"
     db.execute(f"UPDATE {table} SET {name} = {bare}")
     return number
 
@@ -182,8 +188,11 @@ def _convert(db: sql.Connection, cells: str, contract: Contract, readers: dict[s
         kind = {"integer": "whole number", "flag": "yes or no", "time": "date"}.get(
             column.kind, column.kind
         )
-        problem = f"{column.name.removeprefix(OTHER)} is not a {kind}"
-        problems.append(f"{unreadable} {sql.text(problem)}")
+        shown = column.name.removeprefix(OTHER)
+        problems.append(
+            f"{unreadable} if(regexp_matches(cells.{name}, '{_BOUND}'), "
+            f"{sql.text(f'{shown} {_IS_BOUND}')}, {sql.text(f'{shown} is not a {kind}')})"
+        )
         culprits.append(f"{unreadable} {'NULL' if column.sensitive else f'cells.{name}'}")
     db.execute(f"""
         CREATE TABLE {typed} AS

@@ -23,7 +23,7 @@ def read(reading: Reading) -> Iterator[Part]:
     for part in read_tables(reading, LAYOUT):
         ends = f"""SELECT unnest([location, neighbour]) AS place, NULL::VARCHAR AS place_name
                    {part.query}"""
-        codes = location_codes(reading.db, ends)
+        codes = location_codes(reading, ends)
         yield part._replace(
             query=f"""SELECT one.location, other.location AS neighbour,
                              coalesce(weight, 1) AS weight, _row, _problem, _cell

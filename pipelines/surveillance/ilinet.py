@@ -66,7 +66,7 @@ def _by_indicator(reading: Reading, part: Part) -> Part:
     region = f"CASE WHEN upper(region) = 'X' THEN {sql.text(NATION)} ELSE region END"
     rows = f"""SELECT *, {region} AS place, NULL::VARCHAR AS place_name,
                       year || '-MMWR' || week AS period {part.query}"""
-    codes = location_codes(reading.db, rows, surely_states=True)
+    codes = location_codes(reading, rows, surely_states=True)
     dates = period_dates(reading, rows, part.file)
     # A week with no providers reads 0 throughout, and means that nothing was reported.
     reported = {

@@ -3,103 +3,127 @@
 from collections.abc import Iterator
 
 from data_contracts.cadence import cadence_of
-from data_contracts.contract import Column, Contract
 from data_contracts.errors import InputError
 from data_contracts.surveillance import OBSERVATIONS
 from phmodels.surveillance.settings import PanelColumns
-from pipelines.ingest.header import OTHER, Layout, plain, snake_case
+from pipelines.ingest.header import OTHER, Layout, plain
 from pipelines.ingest.source import Part, Reading, Source
 from pipelines.progress import log
 from pipelines.storage import sql
-
-# The finest unit comes first: a table of counties also has a column of states.
-HEADINGS = {
-    "location": [
-        *("location", "location_id", "geo_value", "geo_id", "fips", "county_fips", "facility"),
-        *("hospital", "site", "district", "county", "city", "area", "jurisdiction", "state"),
-        *("province", "region", "country", "entity", "place", "location_name"),
-    ],
-    "place_name": ["location_name", "state_name"],
-    "date": [
-        *("date", "week_end", "week_ending", "week_end_date", "week_ending_date"),
-        *("target_end_date", "week_start", "time_value", "period", "time", "ds"),
-    ],
-    "week": ["week", "mmwr_week", "epiweek"],
-    "month": ["month"],
-    "year": ["year", "mmwr_year"],
-    "indicator": ["indicator", "signal", "measure", "metric", "variable"],
-}
-_FILE = Contract(
-    name="panel",
-    description="A row of a panel file.",
-    key=("location",),
-    columns=tuple(Column(name, "text", "As the file has it") for name in HEADINGS),
+from pipelines.surveillance.panel_layout import (
+    HAS_PERIOD,
+    PERIOD,
+    PLACE,
+    indicator_name,
+    may_be_indicator,
+    panel_layout,
 )
-_NO_INDICATORS = {"index", "unnamed_0", "id", "lat", "lon", "latitude", "longitude", "population"}
-_NO_INDICATORS |= {heading for headings in HEADINGS.values() for heading in headings}
+
 _VALUE, _ITS_RATE = "value", "weekly_rate"
-_PERIOD = r"""CASE
-    WHEN regexp_full_match(date, '\d{6}') THEN NULL  -- a week or a month: it does not say
-    WHEN date IS NOT NULL THEN date
-    WHEN regexp_full_match(week, '\d{6}') THEN week[:4] || '-MMWR' || week[5:]
-    WHEN regexp_full_match(month, '\d{6}') THEN month[:4] || '-' || month[5:]
-    WHEN regexp_full_match(week, '\d\d?(\.0)?') THEN year || '-MMWR' || week
-    WHEN regexp_full_match(month, '\d\d?(\.0)?|\pL+') THEN year || '-' || month
-    ELSE coalesce(week, month, year) END"""
-_UNDATED = "the date is not a past day, week (2024-W05), month (2024-03) or year"
+_UNDATED = "the date is not a past day, week (2024-W05), month (2024-03), quarter or year"
+_SIGNS = {"%": "percent", "<": "under", ">": "over", "+": "plus"}
+_SETTINGS = "under [surveillance.panel] in phflow.toml"
 
 
 def read(reading: Reading) -> Iterator[Part]:
     from pipelines.ingest.tabular import read_tables
 
-    own: PanelColumns = reading.options
-    chosen = {name: [text] for name in ("location", "date") if (text := getattr(own, name))}
-    layout = Layout(
-        _FILE,
-        HEADINGS | chosen,
-        optional=[name for name in HEADINGS if name not in ("location", *chosen)],
-        others=True,
-        stays_text=lambda name: not _may_be_indicator(name, own),
-    )
+    layout = panel_layout(reading.options)
     for part in read_tables(reading, layout):
         yield _by_indicator(reading, part, layout)
 
 
-def _may_be_indicator(name: str, own: PanelColumns) -> bool:
-    return name in map(snake_case, own.indicators) if own.indicators else name not in _NO_INDICATORS
-
-
 def _by_indicator(reading: Reading, part: Part, layout: Layout) -> Part:
-    from pipelines.surveillance.locations import location_codes
-    from pipelines.surveillance.periods import period_dates
-
-    counts = f"SELECT count(indicator), count(coalesce(date, week, month, year)) {part.query}"
+    counts = f"SELECT count(indicator), count({HAS_PERIOD}) {part.query}"
     is_long, is_dated = sql.one_row(reading.db, counts)
     if not is_dated:
         raise InputError(
-            f"{part.file} is missing the column date (or year, with week or month). If it has "
-            "another heading, set date under [surveillance.panel] in phflow.toml."
+            f"{part.file} is missing the column date (or year, with week, month or quarter). If it "
+            f"has another heading, set date {_SETTINGS}."
         )
     columns = {name: sql.name(OTHER + name) for name in _indicators(reading, part, is_long)}
+    rows, groups = _placed_and_dated(reading, part, layout, columns), _groups(reading, part)
+    _refuse_repeats(reading, part, rows, ["indicator", *groups], columns)
+    suffix = "".join(f" || '_' || {_spelt(group)}" for group in groups)
+    query = " UNION ALL ".join(
+        f"""SELECT location, {_spelt("indicator") if is_long else sql.text(name)}{suffix}
+                       AS indicator, date, {column} AS value, _row,
+                   coalesce(_cell, if(date IS NULL, period, NULL)) AS _cell,
+                   coalesce(_problem, if(date IS NULL, {sql.text(_UNDATED)}, NULL)) AS _problem
+            FROM ({rows})"""
+        for name, column in columns.items()
+    )
+    _refuse_days(reading, rows)
+    return Part(OBSERVATIONS, part.file, query)
+
+
+def _placed_and_dated(reading: Reading, part: Part, layout: Layout, columns: dict[str, str]) -> str:
+    """A query for the file's rows, with `location` and `date` as the table has them."""
+    from pipelines.surveillance.locations import location_codes
+    from pipelines.surveillance.periods import period_dates
+
     headings = ", ".join(sql.text(plain(text)) for text in layout.spellings("location"))
     any_value = f"coalesce({', '.join(columns.values())})"
     # Neither a header that comes again nor a lone note is a row.
     rows = f"""
-        SELECT * EXCLUDE (location, date), location AS place, {_PERIOD} AS period {part.query}
-        WHERE regexp_replace(lower(coalesce(place, '')), '[\\W_]', '', 'g') NOT IN ({headings})
+        SELECT * EXCLUDE (location, date), {PLACE} AS place, {PERIOD} AS period {part.query}
+        WHERE regexp_replace(lower(coalesce(location, '')), '[\\W_]', '', 'g') NOT IN ({headings})
           AND (place || period IS NOT NULL OR {any_value} IS NOT NULL)"""
-    codes, dates = location_codes(reading.db, rows), period_dates(reading, rows, part.file)
-    spelt = r"nullif(trim(regexp_replace(lower(indicator), '[^\pL\pN]+', '_', 'g'), '_'), '')"
-    query = " UNION ALL ".join(
-        f"""SELECT location, {spelt if is_long else sql.text(name)} AS indicator, date,
-                   {column} AS value, _row,
-                   coalesce(_cell, if(date IS NULL, period, NULL)) AS _cell,
-                   coalesce(_problem, if(date IS NULL, {sql.text(_UNDATED)}, NULL)) AS _problem
-            FROM ({rows}) LEFT JOIN {codes} USING (place) LEFT JOIN {dates} USING (period)"""
-        for name, column in columns.items()
+    (are_fips,) = sql.one_row(reading.db, f"SELECT bool_and(place = fips) FROM ({rows})")
+    codes = location_codes(reading, rows, surely_fips=bool(are_fips))
+    dates = period_dates(reading, rows, part.file)
+    return f"FROM ({rows}) LEFT JOIN {codes} USING (place) LEFT JOIN {dates} USING (period)"
+
+
+def _spelt(cell: str) -> str:
+    """SQL for a cell as an indicator's name, in which `<5` and `5+` stay apart."""
+    for sign, word in _SIGNS.items():
+        cell = f"replace({cell}, '{sign}', ' {word} ')"
+    return rf"nullif(trim(regexp_replace(lower({cell}), '[^\pL\pN]+', '_', 'g'), '_'), '')"
+
+
+def _groups(reading: Reading, part: Part) -> list[str]:
+    own: PanelColumns = reading.options
+    columns = {heading: OTHER + indicator_name(heading) for heading in own.groups}
+    for heading, column in columns.items():
+        if column not in part.contract.names:
+            raise InputError(f"{part.file} has no column of groups headed {heading}.")
+    return [sql.name(column) for column in columns.values()]
+
+
+def _refuse_repeats(
+    reading: Reading, part: Part, rows: str, series: list[str], columns: dict[str, str]
+) -> None:
+    """The gate would refuse as many rows with one key, but could not say what sets them apart."""
+    key, values = ", ".join(["location", "date", *series]), ", ".join(columns.values())
+    others = [name for name in part.contract.names if name.startswith(OTHER) or name == "state"]
+    names = [name for name in others if sql.name(name) not in (*series, *columns.values())]
+    differ = "".join(
+        f", count(DISTINCT {sql.name(name)}) > 1 AS {sql.name(name)}" for name in names
     )
-    _refuse_days(reading, query)
-    return Part(OBSERVATIONS, part.file, query)
+    repeats = f"""
+        SELECT min(_row) AS one, max(_row) AS other, count(*) AS n {differ} FROM ({rows})
+        WHERE location IS NOT NULL AND date IS NOT NULL AND _problem IS NULL
+        GROUP BY {key} HAVING min(hash({values})) <> max(hash({values}))"""
+    always = "".join(f", bool_and({sql.name(name)})" for name in names)
+    count, one, other, *apart = sql.one_row(
+        reading.db, f"SELECT sum(n), min(one), arg_min(other, one) {always} FROM ({repeats})"
+    )
+    if not count or count <= OBSERVATIONS.max_bad_share * sql.count(reading.db, rows):
+        return
+    causes = [name.removeprefix(OTHER) for name, does in zip(names, apart, strict=True) if does]
+    problem = f"{part.file}: rows {one:,} and {other:,} are for one location and period"
+    if "state" in causes:
+        raise InputError(f"{problem}, but differ in state. Give each location a name of its own.")
+    if causes:
+        raise InputError(
+            f"{problem}, but differ in {' and '.join(causes)}. Add such rows up, or to forecast "
+            f'each group set groups = ["{causes[0]}"] {_SETTINGS}.'
+        )
+    raise InputError(
+        f"{problem}, with other values. If a column tells them apart, name it as date, location "
+        f"or groups {_SETTINGS}; a week's number must be headed `week`."
+    )
 
 
 def _indicators(reading: Reading, part: Part, is_long: bool) -> list[str]:
@@ -107,7 +131,7 @@ def _indicators(reading: Reading, part: Part, is_long: bool) -> list[str]:
     own: PanelColumns = reading.options
     kinds = {c.name.removeprefix(OTHER): c.kind for c in part.contract.columns if OTHER in c.name}
     names = [name for name, kind in kinds.items() if kind == "number"]
-    if lacking := [name for name in own.indicators if snake_case(name) not in names]:
+    if lacking := [name for name in own.indicators if indicator_name(name) not in names]:
         raise InputError(f"{part.file} has no column of numbers headed {lacking[0]}.")
     if not names:
         raise InputError(f"{part.file} has no column of numbers to forecast.")
@@ -116,7 +140,7 @@ def _indicators(reading: Reading, part: Part, is_long: bool) -> list[str]:
     if is_long:
         return [_VALUE] if _VALUE in names else names
     for name in kinds:
-        if name not in names and _may_be_indicator(name, own):
+        if name not in names and may_be_indicator(name, own):
             _leave_out(reading, part, name)
     if _VALUE in names and not own.indicators:  # the forecast hubs give each count again as a rate
         return [name for name in names if name != _ITS_RATE]
@@ -133,7 +157,7 @@ def _leave_out(reading: Reading, part: Part, name: str) -> None:
     if 0 < (share or 0) <= 0.5:
         raise InputError(
             f"{part.file}: {name} mixes numbers and words (first in row {row:,}). Empty the cells "
-            "that have no number, or list the indicators under [surveillance.panel] in phflow.toml."
+            f"that have no number, or list the indicators {_SETTINGS}."
         )
     log.info("%s: left out %s, which is not numbers", part.file, name)
 

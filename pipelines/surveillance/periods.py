@@ -18,8 +18,9 @@ _YEAR = r"(?P<year>(19|20)\d\d)(\.0)?"
 _FORMS = (
     rf"{_YEAR}",
     rf"{_YEAR}-mmwr(?P<mmwr>\d\d?)(\.0)?",
-    rf"{_YEAR}[- ]?w(?P<iso>\d\d?)",
-    rf"{_YEAR}[- ]?q(?P<quarter>[1-4])",
+    rf"{_YEAR}[- ]?w(?P<iso>\d\d?)(\.0)?",
+    rf"{_YEAR}[- /]?q(?P<quarter>[1-4])(\.0)?",
+    rf"q(?P<quarter>[1-4])[- /]?{_YEAR}",
     rf"{_YEAR}[-/m](?P<month>\d\d?|[a-z]+)(\.0)?",
     rf"(?P<month>\d\d?|[a-z]+)[-/. ]+{_YEAR}",
 )

@@ -58,6 +58,7 @@ def read(reading: Reading) -> Iterator[Part]:
         {column: [getattr(names, column)] for column in _CONTRACT.names},
         optional=("label", "text", "site"),
         others=True,
+        takes_bounds=True,
         stays_text=lambda name: is_unused(name) or bool(_IDENTIFYING.fullmatch(name)),
     )
     for file in read_tables(reading, layout):

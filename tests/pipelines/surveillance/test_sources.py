@@ -26,9 +26,11 @@ National,X,2015,1,X,4,X,400,90,10000
 
 @pytest.fixture
 def read(home, tmp_path):
-    def rows(source, text):
+    def rows(source, text, **columns):
         (tmp_path / "file.csv").write_text(text)
-        [table] = read_source(source, home, tmp_path / "file.csv")[0].values()
+        own = loader(source, home, surveillance={"panel": columns})
+        with own.read(tmp_path / "file.csv") as (reading, [admitted]):
+            table = admitted.frame(reading.db)
         return [" ".join(map(str, row)).replace(" 00:00:00", "") for row in table.to_numpy()]
 
     return rows
@@ -71,6 +73,9 @@ def test_ilinet_names_what_is_wrong(read, right, wrong, message):
         "Report\n\nState;Week ending;flu_cases;Deaths\noh;13.01.2024;5;1,5\n;;;\nBy us;;;\n",
         "location,date,indicator,value,n\nOH,1/13/24,Flu cases,5,4\nOH,1/13/24,deaths,1.5,1\n",
         "fips,state_name,year,week,population,flu_cases,deaths\n39,Ohio,2024,2,9000,5,1.5\n",
+        "state,year,Week Number,state_fips,site_id,Pop 2020,flu_cases,deaths\n"
+        "OH,2024,2,39,7,9,5,1.5\n",
+        "state_fips,year,month,day,flu_cases,deaths\n39,2024,1,13,5,1.5\n",
         "geo_value,epiweek,flu_cases,deaths\n"
         + "oh,202402,5,1.5\n" * 9
         + "geo_value,epiweek,a,b\n",
@@ -88,12 +93,63 @@ def test_panels_in_any_layout_give_the_same_rows(read, text):
         ("location,date,cases\nA,2024-01-13,few\n", "no column of numbers"),
         ("location,date,cases\nA,2024-01-13,5\nA,2024-01-14,6\n", r"mostly 1 day\(s\) apart"),
         ("location,date,a,b\nA,2023,1,2\nA,2024,1,hidden\n", "b mixes numbers and words .* row 3"),
-        ("location,date,sex,cases\nA,2024,f,5\nA,2024,m,6\n", "same key and other values"),
+        (
+            "location,date,sex,cases\nA,2024,f,5\nA,2024,m,6\n",
+            r'rows 2 and 3 .* groups = \["sex"\]',
+        ),
+        ("location,year,fortnight,cases\nA,2024,1,5\nA,2024,2,6\n", "must be headed `week`"),
+        ("hospital,state,date,cases\nA,OH,2024,5\nA,TX,2024,6\n", "differ in state"),
+        ("location,date,cases\nA,2023,<5\nA,2024,7\n", "cases gives a bound, such as <5.* row 2"),
     ],
 )
 def test_a_panel_that_cannot_be_used_says_why(read, text, message):
     with pytest.raises(InputError, match=message):
         read(PANEL, text)
+
+
+def test_counties_of_one_name_stay_apart_and_quarters_are_read(read):
+    text = "State,County,Year,Quarter,covid\nOH,Adams,2024,Q2,1\nPA,Adams,2024,2,3\n"
+    assert read(PANEL, text) == ["Adams, OH covid 2024-04-01 1.0", "Adams, PA covid 2024-04-01 3.0"]
+
+
+def test_each_group_becomes_an_indicator_and_a_percentage_says_so(read):
+    text = "location,date,Age group,Sick,Sick (%)\nA,2024,<5,1,2\nA,2024,5+,3,4\n"
+    assert [row.split()[1::2] for row in read(PANEL, text, groups=["Age group"])] == [
+        ["sick_5_plus", "3.0"],
+        ["sick_percent_5_plus", "4.0"],
+        ["sick_percent_under_5", "2.0"],
+        ["sick_under_5", "1.0"],
+    ]
+
+
+def test_a_misspelt_heading_in_the_settings_is_not_replaced_by_a_usual_one(read):
+    with pytest.raises(InputError, match="missing the column Reportd"):
+        read(PANEL, "location,date,Reported,cases\nA,2023,2024,1\n", date="Reportd")
+
+
+def test_county_codes_get_back_their_leading_zero(read):
+    assert read(PANEL, "fips,date,cases\n1000,2024,1\n") == ["01000 cases 2024-01-01 1.0"]
+    assert read(EDGE_LIST, "from,to\n1001,13001\n") == ["01001 13001 1.0"]
+    assert read(EDGE_LIST, "from,to\n1001,1002\n") == ["1001 1002 1.0"]  # no county is 01002
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "stored"),
+    [
+        (["Ohio", "Utah", "Region 1"], ["Ohio", "Region 1"], ["OH", "Region 1", "UT"]),
+        (["Georgia", "France", "Spain"], ["Georgia"], ["France", "Georgia", "Spain"]),
+        (["CA", "Utah"], ["6"], ["CA", "UT"]),
+        (["007", "North"], ["7", "NORTH"], ["007", "North"]),
+    ],
+)
+def test_a_later_file_adds_to_the_same_series(home, tmp_path, first, later, stored):
+    panel = loader(PANEL, home)
+    for year, places in ((2023, first), (2024, later)):
+        rows = pd.DataFrame({"location": places, "year": year, "cases": 1})
+        rows.to_csv(tmp_path / f"{year}.csv", index=False)
+    panel.refresh(str(tmp_path / "2023.csv"))
+    added = read_source(PANEL, home, tmp_path / "2024.csv")[0][OBSERVATIONS.name]
+    assert sorted({*panel.tables.read(OBSERVATIONS)["location"], *added["location"]}) == stored
 
 
 def test_periods_by_name():
@@ -104,8 +160,8 @@ def test_periods_by_name():
 
 def test_only_states_become_postal_codes():
     countries, districts = {"Georgia": None, "France": None}, {"1": "Flensburg", "2": None}
-    assert list(named(countries | districts).values()) == ["Georgia", "France", "1", "2"]
-    assert list(named({"Georgia": None, "06": "California"}).values()) == ["GA", "CA"]
+    assert list(named(countries | districts).values()) == ["1", "2", "France", "Georgia"]
+    assert named({"Georgia": None, "06": "California"}) == {"Georgia": "GA", "06": "CA"}
 
 
 def test_edges_are_named_as_the_panel_is(read):
