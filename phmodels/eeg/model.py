@@ -18,6 +18,7 @@ from phmodels.eeg.cleaning import Channel, windows
 from phmodels.eeg.descriptions import parse_prompts
 from phmodels.eeg.electrodes import SITES, electrodes
 from phmodels.eeg.ph_clip import PhClip
+from phmodels.eeg.reference import as_in_training
 from phmodels.eeg.settings import Cleaning, Tower
 from phmodels.eeg.spectra import BANDS
 from phmodels.eeg.text_tower import Asked, TextTower
@@ -106,7 +107,8 @@ class EegModel:
                 f"{which} has no {WINDOW_SECONDS} s in which {FEWEST_SITES} of the model's sites "
                 f"are there, and not flat, clipped or lost. It reads {' '.join(self.facts.sites)}."
             )
-        return torch.from_numpy(cut[usable]), (WINDOW_SECONDS * usable).tolist()
+        x = as_in_training(torch.from_numpy(cut[usable]), self.network.front)
+        return x, (WINDOW_SECONDS * usable).tolist()
 
     def example(self) -> pd.DataFrame:
         made_up = np.random.default_rng(0).integers(-9, 10, (FEWEST_SITES, 100 * WINDOW_SECONDS))

@@ -45,7 +45,7 @@ def band_power(x: Tensor, bands: Bands = BANDS) -> Tensor:
     return (spectrum.real.square() + spectrum.imag.square()) @ within.to(x)
 
 
-def _covariances(x: Tensor) -> Tensor:
+def covariances(x: Tensor) -> Tensor:
     """[B, N, S] → [B, M, N, N], straight from each band's Fourier coefficients."""
     spectrum, per_hertz = torch.view_as_real(torch.fft.rfft(x)), x.shape[-1] // RATE
     bands = (spectrum[:, :, a * per_hertz : b * per_hertz].flatten(2) for a, b in BANDS.values())
@@ -81,6 +81,10 @@ class FrontEnd(nn.Module):
         self.usual_power += power / pairs.diagonal().clamp(min=1)[:, None, None]
         self.usual_links += links / pairs.clamp(min=1)[:, None]
 
+    def usual_covariances(self) -> Tensor:
+        """[M, N, N]"""
+        return torch.linalg.matrix_exp(self.usual_links.transpose(0, 1).contiguous())
+
     @torch.no_grad()
     def forward(self, x: Tensor) -> Spectra:
         """Covariances keep only their direction, so that an unusual subject does not weigh more."""
@@ -98,13 +102,12 @@ class FrontEnd(nn.Module):
             return Spectra(power - level, self._links(x, present), present)
 
     def _links(self, x: Tensor, present: Tensor) -> Tensor:
-        covariances, own = _covariances(x), torch.diag_embed(present.float())[:, None]
+        found, own = covariances(x), torch.diag_embed(present.float())[:, None]
         sites = own.sum((-1, -2), keepdim=True)
-        mean_power = (covariances * own).sum((-1, -2), keepdim=True) / sites
-        links = _log_among(covariances + self.shrinkage * mean_power * own, present)
+        mean_power = (found * own).sum((-1, -2), keepdim=True) / sites
+        links = _log_among(found + self.shrinkage * mean_power * own, present)
         # With some sites missing, what is usual is the logarithm of a part of the usual matrix.
         montages, which = present.unique(dim=0, return_inverse=True)
-        usual = torch.linalg.matrix_exp(self.usual_links.transpose(0, 1).contiguous())
-        links = links - _log_among(usual, montages)[which]
+        links = links - _log_among(self.usual_covariances(), montages)[which]
         level = ((links * own).sum((-1, -2), keepdim=True) / sites).mean(1, keepdim=True)
         return (links - level * own).transpose(1, 2)

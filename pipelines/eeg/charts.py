@@ -15,14 +15,16 @@ from pipelines.reports.charts import ACCENT, INK, WIDTH, chart
 
 _EDGE = 85
 """Degrees from the top of the head to the rim of a map."""
+_PIXELS = 96
 
 
 def _scalp(axes: Axes, values: pd.Series, limit: float, named: bool = False) -> Any:
     """Seen from above, the nose up. The colour between sites is interpolated."""
     down, around = np.array([SITES[site][:2] for site in values.index]).T
     places = (down / _EDGE * np.array([np.sin(np.radians(around)), np.cos(np.radians(around))])).T
-    grid = np.stack(np.meshgrid(*[np.linspace(-1, 1, 48)] * 2), -1)
-    field = RBFInterpolator(places, values, kernel="linear")(grid.reshape(-1, 2)).reshape(48, 48)
+    grid = np.stack(np.meshgrid(*[np.linspace(-1, 1, _PIXELS)] * 2), -1)
+    field = RBFInterpolator(places, values, kernel="linear")(grid.reshape(-1, 2))
+    field = field.reshape(_PIXELS, _PIXELS)
     style: dict[str, Any] = {"cmap": "RdBu_r", "vmin": -limit, "vmax": limit, "origin": "lower"}
     image = axes.imshow(field, extent=(-1, 1, -1, 1), interpolation="none", **style)
     image.set_clip_path(axes.add_patch(Circle((0, 0), 1, fill=False, color=INK, linewidth=0.8)))
@@ -55,7 +57,9 @@ def power_maps(contrasts: Mapping[str, pd.DataFrame]) -> Figure:
 @chart
 def counted(sites: pd.Series, others: Sequence[pd.Series]) -> Figure:
     figure = Figure((WIDTH, 3.1), layout="constrained")
-    head, *rest = figure.subplots(1, 1 + len(others), width_ratios=[1.4] + [1] * len(others))
+    head, *rest = figure.subplots(
+        1, 1 + len(others), width_ratios=[1.4] + [1] * len(others), gridspec_kw={"wspace": 0.1}
+    )
     figure.colorbar(_scalp(head, sites, 1.5 * sites.abs().max() + 1e-3, named=True), shrink=0.7)
     head.set_title("Channels")
     for axes, own in zip(rest, others, strict=True):

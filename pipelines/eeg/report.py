@@ -77,6 +77,6 @@ def _contrasts(windows: Windows) -> dict[str, pd.DataFrame]:
         weight.index_add_(0, windows.targets[positions], known)
     *means, last = (total / weight).numpy()
     return {
-        f"{label} less {windows.labels[-1]}": pd.DataFrame(mean - last, windows.sites, list(BANDS))
+        f"{label} minus {windows.labels[-1]}": pd.DataFrame(mean - last, windows.sites, list(BANDS))
         for label, mean in zip(windows.labels, means[:MOST_CONTRASTS], strict=False)
     }

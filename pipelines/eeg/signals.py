@@ -10,8 +10,9 @@ import pyarrow as pa
 from pyarrow import feather
 
 from data_contracts.contract import Contract
-from data_contracts.eeg import RECORDINGS, SIGNALS
+from data_contracts.eeg import MOST_SAMPLES, RECORDINGS, SIGNALS
 from phmodels.eeg.cleaning import Channel
+from pipelines.ingest.source import Reading
 from pipelines.progress import track
 from pipelines.storage import sql
 from pipelines.storage.tables import Tables, rows_at_once
@@ -21,15 +22,17 @@ _BYTES_A_COMMIT = 2**24
 """Delta's writer takes rows faster than it writes them, so one long commit would fill memory."""
 
 
-def stage(scratch: Path, signal: str, subject: str, channels: Mapping[str, Channel]) -> None:
+def stage(reading: Reading, signal: str, subject: str, channels: Mapping[str, Channel]) -> None:
+    """Channels that are only to be scored stay whole, so that they need no copy in memory."""
+    size = _PART if reading.storing else MOST_SAMPLES
     rows = [
         {"signal": signal, "subject": subject, "channel": name, "part": part, "rate": rate}
-        | {"samples": samples[start : start + _PART]}
+        | {"samples": samples[start : start + size]}
         for name, (samples, rate) in channels.items()
-        for part, start in enumerate(range(0, len(samples), _PART))
+        for part, start in enumerate(range(0, len(samples), size))
     ]
     table = pa.Table.from_pylist(rows, SIGNALS.schema)
-    feather.write_feather(table, scratch / f"{signal}.arrow", "uncompressed")
+    feather.write_feather(table, reading.scratch / f"{signal}.arrow", "uncompressed")
 
 
 def keep(tables: Tables, scratch: Path) -> None:
@@ -41,8 +44,11 @@ def keep(tables: Tables, scratch: Path) -> None:
 
 
 def staged(scratch: Path) -> pd.DataFrame:
-    every = [feather.read_table(file) for file in sorted(scratch.glob("*.arrow"))]
-    return pa.concat_tables(every).to_pandas() if every else SIGNALS.empty()
+    """The samples are mapped from disk, and stay readable after their files are removed."""
+    every = [feather.read_table(file, memory_map=True) for file in sorted(scratch.glob("*.arrow"))]
+    table = pa.concat_tables([SIGNALS.schema.empty_table(), *every])
+    rows: pd.DataFrame = table.drop_columns("samples").to_pandas()
+    return rows.assign(samples=[cell.values.to_numpy() for cell in table["samples"]])
 
 
 @contextmanager
@@ -81,8 +87,9 @@ def joined(parts: pd.DataFrame) -> dict[str, Channel]:
     """One signal's rows as whole channels."""
     ordered: Iterable[tuple[object, pd.DataFrame]] = parts.sort_values("part").groupby("channel")
     return {
-        str(name): Channel(np.concatenate(list(own["samples"])), own["rate"].iloc[0])
+        str(name): Channel(np.concatenate(x) if len(x) > 1 else x[0], own["rate"].iloc[0])
         for name, own in ordered
+        for x in [list(own["samples"])]
     }
 
 

@@ -56,7 +56,7 @@ def _row(reading: Reading, entry: Entry) -> dict[str, Any]:
         log.warning("Left out recording %d (%s): %s.", entry.row, hashed, str(error).rstrip("."))
         return row | {"_problem": str(error)}
     row["signal"] = hash_value([row["subject"], file, row["digest"]])[:24]
-    stage(reading.scratch, row["signal"], row["subject"], channels)
+    stage(reading, row["signal"], row["subject"], channels)
     return row
 
 

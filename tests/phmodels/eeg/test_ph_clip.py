@@ -62,6 +62,18 @@ def test_unit_channel_order_and_other_channels_change_nothing(model):
     np.testing.assert_allclose(first["probability"], second["probability"], atol=1e-3)
 
 
+def test_an_average_reference_is_not_taken_for_a_state(model):
+    rows = request(range(50, 54))
+    rows = rows[rows["channel"].str.contains("|".join(model.facts.sites))]
+    centred = [
+        x - np.mean(list(own), 0)
+        for _, own in rows.groupby("file", sort=False)["samples"]
+        for x in own
+    ]
+    first, second = (answer(model, r, None) for r in (rows, rows.assign(samples=centred)))
+    assert (first["probability"] - second["probability"]).abs().mean() < 0.08
+
+
 def test_a_missing_site_is_credited_with_nothing(model):
     rows = request()
     reply = answer(model, rows[rows["channel"].str.contains("[FT][78]")], {"by": "window"})

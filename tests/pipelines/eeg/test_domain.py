@@ -33,7 +33,7 @@ def test_bare_files_of_other_people_are_scored_under_their_own_names(demo, tmp_p
 def test_the_report_has_scalp_maps_and_names_no_subject(demo):
     page = demo("eeg").report("eeg", "default").read_text()
     assert page.count("<image") >= 9
-    assert "mental arithmetic less rest" in page
+    assert "mental arithmetic minus rest" in page
     assert "Subject0" not in page
 
 
