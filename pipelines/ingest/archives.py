@@ -133,11 +133,22 @@ def find_files(path: Path, suffixes: Collection[str], restricted: bool = False) 
 
 
 def _members(name: str, location: Path, shown: Callable[[str], str]) -> Iterator[File]:
-    with _reporting_damage(shown(name)), zipfile.ZipFile(location) as archive:
+    with _reporting_damage(shown(name)):
+        archive = zipfile.ZipFile(location)  # it closes itself once no member refers to it
+        # Each of many small members may expand without limit, but not all of them together.
+        size = sum(entry.file_size for entry in archive.infolist())
+        if size > max(_SMALL, MAX_EXPANSION * location.stat().st_size):
+            raise InputError(
+                f"{shown(name)} is past the limit of {MAX_EXPANSION} times its compressed size."
+            )
         for entry in sorted(archive.infolist(), key=lambda entry: entry.filename):
             if entry.flag_bits & 1:
                 raise InputError(f"{shown(name)} is encrypted. Unpack it first.")
             if not entry.is_dir() and not is_clutter(PurePath(entry.filename)):
+                if entry.filename.lower().endswith(".zip"):
+                    raise InputError(
+                        f"{shown(name)} holds another zip. Unpack the outer one first."
+                    )
                 open_entry = partial(archive.open, entry)
                 path = f"{name}/{entry.filename}"
                 file = File(shown(path), entry.compress_size, open_entry, PurePath(path))

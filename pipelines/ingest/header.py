@@ -9,6 +9,7 @@ from data_contracts.contract import Contract
 from data_contracts.errors import InputError
 
 SEARCH_ROWS = 50
+MOST_COLUMNS = 1000
 OTHER = "other:"
 
 
@@ -81,4 +82,6 @@ class Layout:
                 if OTHER + name in found:
                     raise InputError(f"{file} has the column {name} twice.")
                 found[OTHER + name] = at
+        if len(found) > MOST_COLUMNS:
+            raise InputError(f"{file} is past the limit of {MOST_COLUMNS:,} columns.")
         return found

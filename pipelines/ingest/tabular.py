@@ -22,6 +22,7 @@ from pipelines.storage import sql
 SUFFIXES = (".csv", ".tsv", ".txt", *TYPED_FORMATS)
 _BOUND = r"^[<>≤≥]=?\s*\d"
 _IS_BOUND = "gives a bound, such as <5, for a value (empty such cells, or put in an estimate)"
+_JOINED = 16  # columns read in one query; hundreds of joins would exhaust its memory
 _BLANKS = " \t\r\n\u00a0\ufeff\u200b"
 
 
@@ -141,7 +142,9 @@ def _settle_kind(db: sql.Connection, table: str, column: Column, takes_bounds: b
 def _drop_filler(db: sql.Connection, table: str, layout: Layout) -> None:
     """Delete empty rows, notes and repeated headers."""
     contract = layout.contract
-    filled = " + ".join(f"({sql.name(name)} IS NOT NULL)::INTEGER" for name in contract.names)
+    ones = [f"({sql.name(name)} IS NOT NULL)::INTEGER" for name in contract.names]
+    # In one flat sum, hundreds of terms would nest too deeply for DuckDB.
+    filled = " + ".join(f"({' + '.join(ones[at : at + 32])})" for at in range(0, len(ones), 32))
     note = f"regexp_full_match(coalesce({sql.names(contract.names)}), {sql.text(NOTE)})"
     needed = {c.name for c in contract.columns if contract.is_required(c)} - {*layout.optional}
     if len(needed) < 2:  # one cell can make a valid row, so a lone cell is no note
@@ -170,17 +173,25 @@ def _trimmed(cells: pa.ChunkedArray, column: Column) -> pa.ChunkedArray:
 
 
 def _convert(db: sql.Connection, cells: str, contract: Contract, readers: dict[str, str]) -> str:
-    """Read each column's distinct texts once, and note a row's first unreadable cell."""
-    typed = cells.replace("cells", "typed")
+    """Make a table of the cells' values, with `_problem` and `_cell` for the first unreadable."""
+    columns, rows = [c for c in contract.columns if c.name in readers], f"{cells}_rows"
+    db.execute(f"ALTER TABLE {cells} ADD COLUMN _cell VARCHAR")
+    for start in range(0, len(columns), _JOINED):
+        own = {column: readers[column.name] for column in columns[start : start + _JOINED]}
+        db.execute(f"""
+            CREATE TABLE {rows} AS {_read(cells, own)};
+            DROP TABLE {cells}; ALTER TABLE {rows} RENAME TO {cells}""")
+    return cells
+
+
+def _read(cells: str, readers: dict[Column, str]) -> str:
+    """A query that reads each of these columns' distinct texts once."""
     values, joins, problems, culprits = [], [], [], []
-    for index, column in enumerate(contract.columns):
+    for index, (column, reader) in enumerate(readers.items()):
         name = sql.name(column.name)
-        if column.name not in readers:
-            values.append(f"cells.{name}")
-            continue
         values.append(f"read_{index}.value AS {name}")
         joins.append(
-            f"LEFT JOIN (SELECT {name} AS cell, {readers[column.name]} AS value "
+            f"LEFT JOIN (SELECT {name} AS cell, {reader} AS value "
             f"FROM (SELECT DISTINCT {name} FROM {cells})) read_{index} "
             f"ON cells.{name} = read_{index}.cell"
         )
@@ -194,14 +205,12 @@ def _convert(db: sql.Connection, cells: str, contract: Contract, readers: dict[s
             f"{sql.text(f'{shown} {_IS_BOUND}')}, {sql.text(f'{shown} is not a {kind}')})"
         )
         culprits.append(f"{unreadable} {'NULL' if column.sensitive else f'cells.{name}'}")
-    db.execute(f"""
-        CREATE TABLE {typed} AS
-        SELECT {", ".join(values)}, _row,
-               CASE WHEN _problem IS NOT NULL THEN _problem {" ".join(problems)} END AS _problem,
-               CASE WHEN false THEN '' {" ".join(culprits)} END AS _cell
-        FROM {cells} cells {" ".join(joins)}""")
-    db.execute(f"DROP TABLE {cells}")
-    return typed
+    return f"""
+        SELECT cells.* REPLACE (
+            {", ".join(values)},
+            CASE WHEN _problem IS NOT NULL THEN _problem {" ".join(problems)} END AS _problem,
+            CASE WHEN _cell IS NOT NULL THEN _cell {" ".join(culprits)} END AS _cell)
+        FROM {cells} cells {" ".join(joins)}"""
 
 
 def _check_last_cell(

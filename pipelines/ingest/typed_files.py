@@ -31,7 +31,12 @@ def workbook_cells(file: File, layout: Layout, encoding: str) -> Iterator[pa.Tab
             book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
             for name in book.sheet_names
         ]
-    except (CalamineError, zipfile.BadZipFile):
+    except (CalamineError, zipfile.BadZipFile) as error:
+        if "Cell limit" in str(error):
+            raise InputError(
+                f"{file.name} is past the limit of 100 million cells in a sheet, empty ones "
+                "included. Delete any stray cell far from the table, or save it as CSV."
+            ) from None
         raise InputError(f"{file.name} is truncated, damaged, or not a workbook.") from None
     headers = [layout.find(sheet) for sheet in sheets]
     most = max(len(header.positions) for header in headers)
@@ -49,6 +54,8 @@ def parquet_cells(file: File, layout: Layout, encoding: str) -> Iterator[pa.Tabl
         raise InputError(f"{file.name} is truncated, damaged, or not a Parquet file.") from None
     headings, count = stored.schema_arrow.names, 0
     positions = layout.require(layout.match(headings), file.name)
+    # Repeated values take almost no room in Parquet, but a byte each at least once read.
+    file.check_size(stored.metadata.num_rows * len(positions))
     for batch in stored.iter_batches(columns=[headings[at] for at in positions.values()]):
         cells = {name: batch[headings[at]].cast(pa.string()) for name, at in positions.items()}
         yield pa.table(cells | {"_row": np.arange(count, count := count + len(batch)) + 1})

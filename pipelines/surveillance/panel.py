@@ -45,14 +45,15 @@ def _by_indicator(reading: Reading, part: Part, layout: Layout) -> Part:
     rows, groups = _placed_and_dated(reading, part, layout, columns), _groups(reading, part)
     _refuse_repeats(reading, part, rows, ["indicator", *groups], columns)
     suffix = "".join(f" || '_' || {_spelt(group)}" for group in groups)
-    query = " UNION ALL ".join(
-        f"""SELECT location, {_spelt("indicator") if is_long else sql.text(name)}{suffix}
-                       AS indicator, date, {column} AS value, _row,
-                   coalesce(_cell, if(date IS NULL, period, NULL)) AS _cell,
-                   coalesce(_problem, if(date IS NULL, {sql.text(_UNDATED)}, NULL)) AS _problem
-            FROM ({rows})"""
+    cells = ", ".join(
+        f"struct_pack(_name := {sql.text(name)}, value := {column})"
         for name, column in columns.items()
     )
+    query = f"""SELECT location, {_spelt("indicator") if is_long else "_name"}{suffix} AS indicator,
+                   date, value, _row,
+                   coalesce(_cell, if(date IS NULL, period, NULL)) AS _cell,
+                   coalesce(_problem, if(date IS NULL, {sql.text(_UNDATED)}, NULL)) AS _problem
+            FROM (SELECT *, unnest([{cells}], recursive := true) FROM ({rows}))"""
     _refuse_days(reading, rows)
     return Part(OBSERVATIONS, part.file, query)
 

@@ -41,6 +41,8 @@ def read(reading: Reading) -> Iterator[Part]:
         f"SELECT *, {number} AS _number FROM ({_rows(reading, file, layout)})"
         for number, file in enumerate(files)
     )
+    if not sql.count(reading.db, rows):
+        raise InputError(f"{files[0].name} has no texts: their column is empty.")
     # Copies are numbered by what they say, so that sorting a file changes no row's key.
     numbered = f"""
         SELECT *, left(sha256("text"), 32) AS text_id,

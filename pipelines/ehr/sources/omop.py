@@ -49,7 +49,6 @@ _SCREENS = {"3042932": codes.PHQ9, "40758879": codes.PHQ2, "42868746": codes.GAD
 def read(reading: Reading) -> Iterator[Part]:
     files: dict[str, list[File]] = defaultdict(list)
     for file in find_files(reading.path, SUFFIXES, restricted=True):
-        # A zip's members can be opened only while it is being listed.
         if table := _table_of(file):
             _stage(
                 reading, replace(file, name=f"the table {table.upper()}"), table, bool(files[table])

@@ -5,10 +5,12 @@ import gzip
 import io
 import lzma
 import zipfile
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -54,6 +56,13 @@ def zipped(**members):
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in members.items():
             archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def stray_cell():
+    book, buffer = openpyxl.Workbook(), io.BytesIO()
+    book.active["A1"] = book.active["XFD1048576"] = "x"
+    book.save(buffer)
     return buffer.getvalue()
 
 
@@ -116,6 +125,9 @@ BROKEN = {
     "latin.csv": (CLEAN.encode("cp1252"), "not utf-8 text"),
     "late latin.csv": ((CLEAN + "A,1,1,OH\n" * 20_000).encode() + b"\xeb,1,1,OH\n", "not utf-8"),
     "unclear.csv": (HEAD + "Ada;1,234;7;OH\n", "1,234 in rate could be a decimal or thousands"),
+    "nested.zip": (zipped(**{"a.csv": CLEAN, "b.zip": SAVED["table.zip"]}), "holds another zip"),
+    "many.zip": (zipped(**{f"{n}.csv": "\n" * 2**24 for n in range(5)}), "past the limit"),
+    "stray cell.xlsx": (stray_cell(), "past the limit of 100 million cells"),
     "bomb.zip": (zipped(**{"t.csv": "\n" * 2**27}), "past the limit"),
 }
 
@@ -125,6 +137,20 @@ def test_a_broken_file_gets_a_message_naming_the_cause(name):
     content, message = BROKEN[name]
     with pytest.raises(InputError, match=message):
         read(content, name)
+
+
+def test_a_wide_table_is_read_up_to_the_limit():
+    def wide(count):
+        others = pd.DataFrame({f"c{n}": [n, "<5" if n == 39 else 0] for n in range(count)})
+        content, layout = FRAME.join(others).to_csv(index=False), replace(LAYOUT, others=True)
+        return read(content, columns='"other:c38", "other:c39", _problem', layout=layout)
+
+    first, second = wide(40)
+    assert first == (38, 39, None)
+    assert second[1] is None
+    assert second[2].startswith("c39 gives a bound")
+    with pytest.raises(InputError, match="past the limit of 1,000 columns"):
+        wide(1000)
 
 
 def test_settings_settle_the_encoding_and_the_decimal_mark():

@@ -115,6 +115,11 @@ def test_no_text_is_taken_for_a_footnote_and_blank_answers_are_skipped(home, tmp
     assert found == [("fine", "joy"), ("I have no label yet", ""), ("nor have I", "")]
 
 
+def test_a_file_whose_texts_are_all_empty_says_so(home, tmp_path):
+    with pytest.raises(InputError, match="has no texts"):
+        rows(home, written(tmp_path, "a.csv", "text,label\n,joy\n"))
+
+
 def test_a_hashtag_row_with_a_bare_comma_is_no_comment(home, tmp_path):
     with pytest.raises(InputError, match="more or fewer cells"):
         rows(home, written(tmp_path, "a.csv", "text,label\nfine,joy\n#blessed, really,joy\n"))
