@@ -79,7 +79,7 @@ def electrodes(channels: Sequence[str]) -> dict[str, int]:
 def _against_one_reference(names: Sequence[str]) -> list[tuple[int, str]]:
     """`Fp1-Cz` is Fp1 if most pairs end in Cz. In a bipolar chain, few end alike."""
     pairs = [
-        (at, *pair.groups())
+        (at, pair["first"], pair["second"])
         for at, name in enumerate(names)
         if (pair := _PAIR.fullmatch(name)) and electrode(pair["first"])
     ]

@@ -79,7 +79,8 @@ def labelled_windows(tables: Tables) -> Iterator["Windows"]:
         positions, taught = [*map(list(SITES).index, sites)], set(cohort["signal"])
         with file.open("wb") as stream:
             for batch in db.sql(stored).to_arrow_reader(rows_at_once(WINDOWS)):
-                rows: pd.DataFrame = batch.select(keys).to_pandas()
+                # Copied, since a view of one column would keep the batch's samples in memory.
+                rows = pd.DataFrame(batch.select(keys).to_pydict())
                 enough = rows["sites"].str.count("|".join(sites)) >= FEWEST_SITES
                 usable = (enough & rows["signal"].isin(taught)).to_numpy()
                 x = batch["samples"].flatten().to_numpy().reshape(-1, len(SITES), SAMPLES)
