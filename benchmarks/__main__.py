@@ -18,4 +18,4 @@ for name in sys.argv[1:] or every:
     out.print(f"{name}: {module.__doc__}")
     with TemporaryDirectory() as scratch:
         rows = [figure.row() for figure in module.run(Path(scratch))]
-    print_table(["what", "phflow", "against", "theirs", "ratio"], rows)
+    print_table(["what", "phflow", "peak", "against", "theirs", "ratio"], rows)

@@ -50,7 +50,6 @@ def run(scratch: Path) -> Iterator[Figure]:
     if (nab := REAL_DATA / "streams/nab").exists():
         refresh = ("refresh", "anomaly", "--offline", "--source", f"streams={nab}")
         first = phflow(scratch / "home", *refresh)
-        yield Figure("first refresh of NAB's 17 streams", first.seconds)
-        yield Figure("its peak memory", first.peak_gb, unit="GB")
+        yield first.figure("first refresh of NAB's 17 streams")
         again = phflow(scratch / "home", *refresh)
         yield Figure("unchanged refresh", again.seconds, "first", first.seconds)

@@ -18,8 +18,7 @@ def run(scratch: Path) -> Iterator[Figure]:
         size = sum(file.stat().st_size for file in export.iterdir()) / 2**20
         load = ("refresh", "--offline", "--no-train", "--source", f"fhir={export}")
         usage = phflow(scratch / f"home-{patients}", *load)
-        yield Figure(f"{patients:,} patients ({size:,.0f} MB), to cohort and tokens", usage.seconds)
-        yield Figure("its peak memory", usage.peak_gb, unit="GB")
+        yield usage.figure(f"{patients:,} patients ({size:,.0f} MB), to cohort and tokens")
 
     home = Home(scratch / "home").create()
     home.settings_file.write_text('ehr.text.encoder = "sentence-transformers/all-MiniLM-L6-v2"')

@@ -23,8 +23,7 @@ BATCH = 1000
 
 def run(scratch: Path) -> Iterator[Figure]:
     home, demo = Home(scratch / "demo"), phflow(scratch, "demo")
-    yield Figure("phflow demo", demo.seconds)
-    yield Figure("its peak memory", demo.peak_gb, unit="GB")
+    yield demo.figure("phflow demo")
     for words in (["status", "--help"], ["status"], ["sql", "FROM loads"], ["refresh"]):
         yield Figure(f"phflow {' '.join(words)}", phflow(home.root, *words).seconds)
     yield launched(home)

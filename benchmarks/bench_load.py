@@ -4,26 +4,22 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from tempfile import mkdtemp
 
 import great_expectations as gx
 import pandas as pd
 
+from benchmarks.bench_readers import load
 from benchmarks.measure import Figure, command, seconds
 from data_contracts.brfss import ESTIMATES
-from pipelines.home import Home
 from pipelines.ingest.expectations import Suite, expectation
-from pipelines.ingest.loader import Loader
-from pipelines.obesity.brfss import BRFSS, LAYOUT
+from pipelines.obesity.brfss import LAYOUT
 from pipelines.obesity.sample import sample_export
-from pipelines.settings import Settings
-from pipelines.storage.tables import Tables
 
 
 def run(scratch: Path) -> Iterator[Figure]:
     for copies in (3, 28):
         path, rows = _export(scratch, copies)
-        ours, theirs = seconds(partial(load, path), 3), seconds(partial(_peer, path), 3)
+        ours, theirs = seconds(partial(load, "brfss", path), 3), seconds(partial(_peer, path), 3)
         yield Figure(f"{rows:,} rows", ours, "pandas + GE", theirs)
     path, rows = _export(scratch, 272)
     usage = command(sys.executable, "-m", __name__, path)
@@ -42,12 +38,6 @@ def _export(scratch: Path, copies: int) -> tuple[Path, int]:
     return path, copies * len(sample)
 
 
-def load(path: Path) -> None:
-    home = Home(Path(mkdtemp(dir=path.parent)))
-    [record] = Loader(BRFSS, Tables(home), Settings()).refresh(str(path))
-    assert record["status"] == "loaded", record["message"]
-
-
 def _peer(path: Path) -> None:
     """The same rules and key, the usual way. It keeps no snapshot and checks no cell's spelling."""
     names = {headings[0]: name for name, headings in LAYOUT.headings.items()}
@@ -60,4 +50,4 @@ def _peer(path: Path) -> None:
 
 
 if __name__ == "__main__":
-    load(Path(sys.argv[1]))
+    load("brfss", Path(sys.argv[1]))

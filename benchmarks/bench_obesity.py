@@ -23,8 +23,7 @@ def run(scratch: Path) -> Iterator[Figure]:
     refresh = ("refresh", "obesity", "--offline", "--source", f"brfss={export}")
 
     first = phflow(home, *refresh)
-    yield Figure(f"first refresh of {export.name}", first.seconds)
-    yield Figure("its peak memory", first.peak_gb, unit="GB")
+    yield first.figure(f"first refresh of {export.name}")
     yield Figure("unchanged refresh", phflow(home, *refresh).seconds, "first", first.seconds)
     yield Figure("phflow predict", phflow(home, "predict", MODEL).seconds)
     yield Figure("phflow status", phflow(home, "status").seconds)

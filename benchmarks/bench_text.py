@@ -32,8 +32,7 @@ def run(scratch: Path, encoder: str = Learning().encoder) -> Iterator[Figure]:
     refresh = partial(phflow, home.root, "refresh", "text", "--source", f"texts={labelled}")
 
     first = refresh("--offline")
-    yield Figure("first refresh of 300 tweets, one epoch", first.seconds)
-    yield Figure("its peak memory", first.peak_gb, unit="GB")
+    yield first.figure("first refresh of 300 tweets, one epoch")
     yield Figure("unchanged refresh", refresh("--offline").seconds, "first", first.seconds)
     used = phflow(home.root, "predict", MODEL, "--source", f"texts={bare_texts}")
     yield Figure("phflow predict, 1,000 tweets", used.seconds)

@@ -15,7 +15,7 @@ PHFLOW = Path(sys.executable).with_name("phflow")
 _LAUNCHER = """
 import resource, subprocess, sys, time
 started = time.perf_counter()
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+subprocess.run(sys.argv[1:], check=True)
 print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
@@ -28,17 +28,26 @@ class Figure(NamedTuple):
     against: str = ""
     theirs: float | None = None
     unit: str = "s"
+    peak_gb: float | None = None
 
     def row(self) -> list[str]:
+        ours, peak = self._shown(self.ours), f"{self.peak_gb:.2f} GB" if self.peak_gb else ""
         if self.theirs is None:
-            return [self.what, f"{self.ours:.6g} {self.unit}", "", "", ""]
-        ours, theirs = (f"{value:.4g} {self.unit}" for value in (self.ours, self.theirs))
-        return [self.what, ours, self.against, theirs, f"{self.theirs / self.ours:.2f}"]
+            return [self.what, ours, peak, "", "", ""]
+        ratio = f"{self.theirs / self.ours:.2f}"
+        return [self.what, ours, peak, self.against, self._shown(self.theirs), ratio]
+
+    def _shown(self, value: float) -> str:
+        return f"{value:,.0f} {self.unit}" if value >= 100 else f"{value:.3g} {self.unit}"
 
 
 class Usage(NamedTuple):
     seconds: float
     peak_gb: float
+    printed: str
+
+    def figure(self, what: str, against: str = "", theirs: float | None = None) -> Figure:
+        return Figure(what, self.seconds, against, theirs, peak_gb=self.peak_gb)
 
 
 def seconds(call: Callable[[], object], repeats: int = 1) -> float:
@@ -53,9 +62,10 @@ def seconds(call: Callable[[], object], repeats: int = 1) -> float:
 
 def command(*words: object) -> Usage:
     """Run a command that must succeed, start-up included."""
-    printed = subprocess.check_output([sys.executable, "-c", _LAUNCHER, *map(str, words)])
-    elapsed, peak = map(float, printed.split())
-    return Usage(elapsed, peak / (2**30 if sys.platform == "darwin" else 2**20))
+    launch = [sys.executable, "-c", _LAUNCHER, *map(str, words)]
+    printed, _, used = subprocess.check_output(launch, text=True).rstrip().rpartition("\n")
+    elapsed, peak = map(float, used.split())
+    return Usage(elapsed, peak / (2**30 if sys.platform == "darwin" else 2**20), printed)
 
 
 def phflow(home: Path, *words: object) -> Usage:

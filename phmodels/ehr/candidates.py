@@ -17,7 +17,7 @@ CANDIDATES = {
     "decision-tree": Candidate(("tree",), "A decision tree on the structured inputs"),
     "gbm": Candidate(("gbm",), "Gradient boosting on the structured inputs"),
     "logistic": Candidate(("logistic",), "Logistic regression on the structured inputs"),
-    "logistic-tfidf": Candidate(("tfidf",), "The same, with TF-IDF of the notes"),
+    "logistic-tfidf": Candidate(("tfidf",), "Logistic regression with TF-IDF of the notes too"),
     PAPER: Candidate(("fusion",), "TabTransformer fused with BERT, topics, Word2Vec and TF-IDF"),
     "ensemble": Candidate(("gbm", "tfidf", "fusion"), "The mean of gbm, logistic-tfidf and fusion"),
 }

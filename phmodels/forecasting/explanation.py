@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import Self
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -32,21 +33,11 @@ class Explanation:
         An input may be a group of features. All forecasts are explained at once, in two calls per
         input and round. One round is exact where inputs interact in pairs at most.
         """
-        import shap  # slow to import, and a request may do without
-
         names = inputs.columns
-        once = cache(lambda hidden: np.ravel(forecast(hidden)).astype(float))
-
-        def outputs(masks: np.ndarray) -> np.ndarray:
-            return np.stack([once(frozenset(names[mask == 0])) for mask in masks])
-
-        state = np.random.get_state()  # shap seeds the global generator
-        explainer = shap.PermutationExplainer(outputs, lambda mask, x: (mask * x)[None], seed=0)
-        evaluations = rounds * (2 * len(names) + 1)
-        found = explainer(np.ones((1, len(names))), max_evals=evaluations, silent=True)
-        np.random.set_state(state)
-        values = pd.DataFrame(found.values.reshape(len(names), -1).T, columns=names)
-        return cls(np.ravel(found.base_values), values, inputs.reset_index(drop=True))
+        shown, weights = _plan(len(names), rounds)
+        outputs = np.stack([np.ravel(forecast(frozenset(names[~own]))) for own in shown])
+        values = pd.DataFrame((weights @ outputs).T, columns=names)
+        return cls(outputs[0].astype(float), values, inputs.reset_index(drop=True))
 
     def reasons(self, digits: int = 1) -> list[str]:
         """Such as `31.2 to start; location +4.1; trend +0.6; the rest -0.2`."""
@@ -86,3 +77,31 @@ class Explanation:
     def importance(self) -> pd.Series:
         """Each input's mean absolute SHAP value, largest first."""
         return self.values.abs().mean().sort_values(ascending=False, kind="stable")
+
+
+@cache
+def _plan(inputs: int, rounds: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sets of inputs that shap would show a model, the empty one first: [sets, inputs]. And the
+    weight of each set's output in each input's value: [inputs, sets].
+
+    SHAP values are linear in a model's outputs. So shap explains, once, a model whose outputs say
+    only which set it was shown, and the result serves every forecast.
+    """
+    import shap  # slow to import, and a request may do without
+    from shap.utils import _masked_model
+
+    evaluations, sets = rounds * (2 * inputs + 1), {(0.0,) * inputs: 0}
+
+    def which(masks: np.ndarray) -> np.ndarray:
+        return np.eye(evaluations)[[sets.setdefault(tuple(mask), len(sets)) for mask in masks]]
+
+    state = np.random.get_state()  # shap seeds the global generator
+    explainer = shap.PermutationExplainer(
+        which, lambda mask, x: (mask * x)[None], link=np.asarray, linearize_link=False, seed=0
+    )
+    # Numba would spend four seconds compiling this loop, which here has little to do.
+    plain = _masked_model._build_fixed_multi_output.py_func
+    with patch.object(_masked_model, plain.__name__, plain):
+        found = explainer(np.ones((1, inputs)), max_evals=evaluations, silent=True)
+    np.random.set_state(state)
+    return np.array(list(sets), bool), found.values.reshape(inputs, -1)[:, : len(sets)]

@@ -35,13 +35,15 @@ def state_map(values: Mapping[str, float], label: str) -> Figure:
     axes.axis("off")
     shown = {code: value for code, value in values.items() if code in TILES}
     scale = Normalize(min(shown.values(), default=0), max(shown.values(), default=1))
+    size = max(map(abs, shown.values()), default=0)
+    digits = 0 if size >= 100 else 1 if size >= 10 else 2
     colours = mpl.colormaps["YlGnBu"]
     for code, (x, y) in TILES.items():
         depth = float(scale(shown[code])) if code in shown else None
         fill = "#f3f5f7" if depth is None else colours(depth)
         ink = MUTED if depth is None else "white" if depth > 0.55 else INK
         axes.add_patch(Rectangle((x + 0.04, y + 0.04), 0.92, 0.92, facecolor=fill))
-        number = "no data" if depth is None else f"{shown[code]:.1f}"
+        number = "no data" if depth is None else f"{shown[code]:,.{digits}f}"
         axes.text(x + 0.5, y + 0.44, code, ha="center", color=ink, weight="bold", size=11)
         axes.text(x + 0.5, y + 0.74, number, ha="center", color=ink)
     legend = figure.colorbar(ScalarMappable(scale, colours), ax=axes, label=label, shrink=0.55)
