@@ -1,12 +1,13 @@
 """Rolling-origin backtest: nothing in a forecast or its interval comes from after its origin."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import pandas as pd
 
 from phmodels.forecasting.intervals import Intervals
-from phmodels.forecasting.task import Forecaster, Period, Task
+from phmodels.forecasting.task import INDICATOR, Forecaster, Period, Task
 
 
 class Fold(NamedTuple):
@@ -37,12 +38,20 @@ def backtest(
     for origins, refit in folds:
         if refit:
             forecaster.fit(origins[0])
-        known = changes[changes.index <= origins[0]].to_numpy()
-        naive_error = pd.Series(known.ravel()).dropna().abs().mean()
+        known = changes[changes.index <= origins[0]].abs()
         for candidate, made in forecaster.forecast(origins).groupby("candidate", sort=False):
             intervals, earlier = Intervals(), done.get(candidate)
             if earlier is not None:
                 intervals = Intervals.calibrate(task, earlier[earlier[task.period] <= origins[0]])
             rows = intervals.around(task, made).merge(actual, on=key)
-            done[candidate] = pd.concat([earlier, rows.assign(naive_error=naive_error)])
+            done[candidate] = pd.concat([earlier, rows.assign(naive_error=_mean(known, rows))])
     return pd.concat(done.values(), ignore_index=True)
+
+
+def _mean(changes: pd.DataFrame, rows: pd.DataFrame) -> pd.Series | float:
+    """Over all series of each row's indicator, since each indicator has a unit of its own."""
+    sums = pd.DataFrame({"total": changes.sum(), "count": changes.count()})
+    if INDICATOR not in sums.index.names:
+        return float(sums["total"].sum() / sums["count"].sum()) if sums["count"].any() else math.nan
+    sums = sums.groupby(INDICATOR).sum()
+    return rows[INDICATOR].map(sums["total"] / sums["count"])

@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from phmodels.forecasting.task import Task
+from phmodels.forecasting.task import INDICATOR, Task
 
 COVERAGE = 0.9
 _GAUSSIAN = 1.645
 _ENOUGH_ERRORS = 30
-_INDICATOR = "indicator"
 
 
 class Intervals(BaseModel):
@@ -29,9 +28,9 @@ class Intervals(BaseModel):
     @classmethod
     def calibrate(cls, task: Task, errors: pd.DataFrame) -> Self:
         """From one candidate's backtest rows."""
-        if _INDICATOR not in task.series:
+        if INDICATOR not in task.series:
             return cls._of(task, errors)
-        groups = errors.groupby(_INDICATOR)
+        groups = errors.groupby(INDICATOR)
         return cls(by_indicator={str(name): cls._of(task, own) for name, own in groups})
 
     @classmethod
@@ -56,7 +55,7 @@ class Intervals(BaseModel):
         horizon, point = made["horizon"].to_numpy(), made["forecast"].clip(*task.bounds)
         multiples = self._at(horizon)
         for name, own in self.by_indicator.items():
-            rows = (made[_INDICATOR] == name).to_numpy()
+            rows = (made[INDICATOR] == name).to_numpy()
             multiples[rows] = own._at(horizon[rows])
         margins = pd.DataFrame(multiples * made[["spread"]].to_numpy(), made.index)
         if task.widening:

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 Period = Any
 """A year or a date."""
+INDICATOR = "indicator"
+"""Series that differ in this column differ in unit, so no error is pooled across it."""
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,8 @@ def test_the_graph_loads_and_every_asset_is_grouped_and_described(home):
     specs = {spec.key.to_user_string(): spec for spec in definitions.resolve_all_asset_specs()}
     assert all(spec.description and spec.group_name in DOMAINS for spec in specs.values())
     for domain in DOMAINS.values():
-        for table in (*domain.loaded, *domain.derived):
+        beside = [source.bulk.table for source in domain.sources if source.bulk]
+        for table in (table for table in domain.tables if table not in beside):
             schema = specs[table.name].metadata["dagster/column_schema"]
             assert [column.name for column in schema.columns] == table.names
 

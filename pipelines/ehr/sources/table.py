@@ -57,6 +57,7 @@ def read(reading: Reading) -> Iterator[Part]:
         _CONTRACT,
         {column: [getattr(names, column)] for column in _CONTRACT.names},
         optional=("label", "text", "site"),
+        chosen=("label",),
         others=True,
         takes_bounds=True,
         stays_text=lambda name: is_unused(name) or bool(_IDENTIFYING.fullmatch(name)),

@@ -51,6 +51,14 @@ def test_a_random_walk_gets_the_scores_of_theory():
     assert scores.tolist() == pytest.approx([2, 1, 0.9, 2 * 2 * 1.645, 800], rel=0.06)
 
 
+def test_each_indicator_is_scaled_by_its_own_changes():
+    small = walks().assign(indicator="share")
+    both = pd.concat([small, small.assign(indicator="count", value=small["value"] * 1000)])
+    task = replace(TASK, series=("place", "indicator"))
+    scales = backtest(task, Carry(both), both, PARTS, FOLDS).groupby("indicator")["naive_error"]
+    assert scales.mean().tolist() == pytest.approx([1596, 1.596], rel=0.05)  # 2 * sqrt(2 / pi)
+
+
 def test_an_interval_knows_nothing_after_its_origin():
     before, after = (
         run(walks(later))[0].query("date == @DATES[8] and horizon == 1") for later in (0, 50)
