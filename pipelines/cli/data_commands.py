@@ -8,7 +8,7 @@ from pipelines.cli.options import (
     Dataset,
     HomeOption,
     SourceName,
-    open_home,
+    existing_home,
 )
 from pipelines.cli.terminal import out
 from pipelines.home import DEFAULT_DATASET
@@ -28,7 +28,7 @@ def sql(
     """Query the tables. Prints a table, or CSV when piped."""
     from pipelines.cli.query import moment, print_query
 
-    print_query(open_home(home), query, moment(as_of) if as_of else None)
+    print_query(existing_home(home), query, moment(as_of) if as_of else None)
 
 
 @command
@@ -44,7 +44,7 @@ def changes(
     from pipelines.history.changes import changes
     from pipelines.storage.tables import Tables
 
-    tables = Tables(open_home(home), dataset)
+    tables = Tables(existing_home(home, dataset), dataset)
     print_query(tables.home, changes(tables, look_up("loaded table", table, LOADED), back))
 
 
@@ -53,7 +53,7 @@ def accept(source: SourceName, dataset: Dataset = DEFAULT_DATASET, home: HomeOpt
     """Apply a source's held load."""
     from pipelines.cli.holds import settle
 
-    settle(open_home(home), source, dataset, "accepted")
+    settle(existing_home(home, dataset), source, dataset, "accepted")
 
 
 @command
@@ -61,7 +61,7 @@ def reject(source: SourceName, dataset: Dataset = DEFAULT_DATASET, home: HomeOpt
     """Drop a source's held load, and keep the table as it is."""
     from pipelines.cli.holds import settle
 
-    settle(open_home(home), source, dataset, "rejected")
+    settle(existing_home(home, dataset), source, dataset, "rejected")
 
 
 @command
@@ -76,7 +76,7 @@ def clean(
     from pipelines.history.cleaning import clean
     from pipelines.settings import load_settings
 
-    found = open_home(home)
+    found = existing_home(home)
     days = load_settings(found).operations.keep_days if keep_days is None else keep_days
     out.print(f"{'Would delete' if dry_run else 'Deleted'} {clean(found, days, dry_run).summary}.")
 
@@ -94,7 +94,7 @@ def erase(
 
     if not yes:
         typer.confirm("This cannot be undone. Erase them?", abort=True, err=True)
-    erased = erase(open_home(home), source, person.strip(), dataset)
+    erased = erase(existing_home(home), source, person.strip(), dataset)
     out.print(f"Erased {erased.rows:,} row(s) from the dataset {erased.dataset} and its history.")
     if erased.marked:
         marked = ", ".join(erased.marked)

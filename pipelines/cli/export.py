@@ -1,6 +1,7 @@
 """Writing rows as CSV or Parquet."""
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -11,12 +12,14 @@ from pipelines.files import replacing
 _FORMULA = r"^(\s*[=@+]|\s*-(?![\d.]+$)|[\t\r])"
 
 
-def check_output(path: Path | None) -> None:
+def check_output(path: Path | None, inputs: Iterable[str]) -> None:
     """Refuse a bad destination before the work, not after it."""
     if path and not path.name.lower().endswith((".csv", ".csv.gz", ".parquet")):
         raise InputError("The output's name must end in .csv, .csv.gz or .parquet.")
     if path and not path.parent.is_dir():
         raise InputError(f"There is no folder {path.parent}.")
+    if path and path.resolve() in {Path(location).resolve() for location in inputs}:
+        raise InputError(f"{path} is also a --source, and would be overwritten.")
 
 
 def export(rows: pd.DataFrame, path: Path | None) -> None:

@@ -5,13 +5,15 @@ from typing import Annotated
 
 import typer
 
+from data_contracts.errors import InputError
 from pipelines.cli.options import (
     HomeOption,
     ModelName,
     Reason,
     Sources,
+    Version,
+    existing_home,
     locations_of,
-    open_home,
     pairs_of,
 )
 from pipelines.cli.terminal import out
@@ -40,21 +42,26 @@ def predict(
     from pipelines.cli.export import check_output, export
     from pipelines.prediction import predict
 
-    check_output(output)
-    params = pairs_of(param, "--param") | ({"as_of": as_of} if as_of else {})
-    rows = predict(open_home(home), model, locations_of(source), params)
+    locations = locations_of(source)
+    check_output(output, locations.values())
+    params = pairs_of(param, "--param", "horizon=1") | ({"as_of": as_of} if as_of else {})
+    rows = predict(existing_home(home), model, locations, params)
     export(rows, output)
     if output:
         console.print(f"Wrote {len(rows):,} rows to {output}")
 
 
 @command
-def promote(model: ModelName, version: int, reason: Reason = "", home: HomeOption = None) -> None:
+def promote(
+    model: ModelName, version: Version, reason: Reason = "", home: HomeOption = None
+) -> None:
     """Make a version the champion, whatever the gate said. This also ends a rollback."""
     from pipelines.registry.champions import Champions
 
-    Champions.of(open_home(home), model).promote(str(version), reason)
-    out.print(f"{model} version {version} is champion. The next refresh updates what it feeds.")
+    champions = Champions.of(existing_home(home), model)
+    number = str(champions.registry.version(model, version).version)
+    champions.promote(number, reason)
+    out.print(f"{model} version {number} is champion. The next refresh updates what it feeds.")
 
 
 @command
@@ -62,7 +69,7 @@ def rollback(model: ModelName, reason: Reason = "", home: HomeOption = None) -> 
     """Go back to the champion before this one, and stay there until a `promote`."""
     from pipelines.registry.champions import Champions
 
-    version = Champions.of(open_home(home), model).roll_back(reason)
+    version = Champions.of(existing_home(home), model).roll_back(reason)
     out.print(f"{model} version {version} is champion, and stays so until `phflow promote`.")
 
 
@@ -73,20 +80,18 @@ def history(model: ModelName, home: HomeOption = None) -> None:
     from pipelines.registry.champions import Champions
 
     columns = ["version", "previous", "action", "reason"]
-    moves = Champions.of(open_home(home), model).history
+    moves = Champions.of(existing_home(home), model).history
+    if not moves:
+        raise InputError(f"{model} has had no champion yet. `phflow refresh` trains one.")
     rows = ([f"{move['at']:%Y-%m-%d %H:%M}", *(move[name] for name in columns)] for move in moves)
     print_table(["at (UTC)", *columns], rows)
 
 
 @command
-def retrain(
-    model: ModelName,
-    version: Annotated[str, typer.Argument(help="A number or an alias.", show_default=False)],
-    home: HomeOption = None,
-) -> None:
+def retrain(model: ModelName, version: Version, home: HomeOption = None) -> None:
     """Train a version again, from the table versions and settings that it records."""
     from pipelines.history.retraining import retrain
 
-    result = retrain(open_home(home), model, version)
+    result = retrain(existing_home(home), model, version)
     promote = f"phflow promote {model} {result.figures['version']}"
     out.print(f"Registered {result.summary}. `{promote}` makes it the champion.")

@@ -1,6 +1,7 @@
 """The commands that run pipelines."""
 
 import os
+from shlex import quote
 from typing import Annotated
 
 import typer
@@ -11,6 +12,7 @@ from pipelines.cli.options import (
     HomeOption,
     Offline,
     Sources,
+    existing_home,
     locations_of,
     open_home,
 )
@@ -29,9 +31,13 @@ def demo(domains: Domains = None, home: HomeOption = None) -> None:
     from pipelines.orchestration.refresh import refresh
 
     chosen = choose_domains(domains or [], {})
-    own = prepare_demo(Home.find(home), chosen)
+    given = Home.find(home)
+    is_the_demo = given.root.name == "demo" and (given.root.parent / "format").exists()
+    own = prepare_demo(Home(given.root.parent) if is_the_demo else given, chosen)
     succeeded = print_summary(refresh(own, chosen), own, DEFAULT_DATASET)
-    out.print(f"\nAll of this is synthetic. To look around: phflow ui --home {own.root}")
+    out.print(
+        f"\nAll of this is synthetic. To look around: phflow ui --home {quote(str(own.root))}"
+    )
     raise typer.Exit(0 if succeeded else 1)
 
 
@@ -109,5 +115,5 @@ def status(
     """Show each source's origin, newest period and last failure, and each model's champion."""
     from pipelines.cli.status import print_status
 
-    problems = print_status(open_home(home), check and daemon)
+    problems = print_status(existing_home(home), check and daemon)
     raise typer.Exit(1 if check and problems else 0)

@@ -29,8 +29,9 @@ def print_summary(outcomes: Sequence[Outcome], home: Home, dataset: str) -> bool
         for name, facts in outcome.assets.items():
             unchanged = " (unchanged)" if facts["unchanged"] else ""
             out.print(f"  {name:<{width}}  {facts.get('path', facts['summary'])}{unchanged}")
-        for facts in outcome.assets.values():
+        for name, facts in outcome.assets.items():
             if "scores" in facts:
+                out.print(f"\n  Scores of {name}:")
                 print_records([record.data for record in facts["scores"].records])
         if not outcome.assets and not outcome.errors:
             source = outcome.domain.sources[0].name

@@ -40,6 +40,7 @@ def serve(home: Home) -> None:
         PHFLOW_HOME=str(home.root),
         DAGSTER_HOME=str(instance_folder(home)),
         MLFLOW_BACKEND_STORE_URI=uri,
+        MLFLOW_ENABLE_AI_GATEWAY="false",
         MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false",
     )
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -52,7 +53,8 @@ def serve(home: Home) -> None:
         }
         while not all(_is_listening(port) for port, _ in servers.values()):
             _watch(children, home)
-        out.print(f"Dagster  http://{HOST}:{settings.ui.port}\nMLflow   {ui_url(settings)}")
+        out.print(f"Dagster  http://{HOST}:{settings.ui.port}")
+        out.print(f"MLflow   {ui_url(settings)}/#/models")  # its front page is about LLM tracing
         out.print("Press Ctrl-C to stop.")
         while True:
             _watch(children, home)

@@ -2,6 +2,7 @@
 
 import io
 import re
+import shlex
 
 import duckdb
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 
 from pipelines.cli.export import as_text
 from pipelines.domains import DOMAINS
+from pipelines.home import Home
 from tests.support.homes import copy_of, phflow
 
 
@@ -43,7 +45,7 @@ def test_a_failure_sets_the_exit_status_and_shows_in_status(demo, tmp_path):
     done = phflow(home, "refresh", "--source", f"brfss={tmp_path}/absent.csv", check=False)
     assert done.returncode == 1
     assert "no such file" in done.stderr
-    phflow(home, "promote", "obesity-forecast", 1)
+    phflow(home, "promote", "obesity-forecast", "jth-sta")
     status = phflow(home, "status").stdout
     assert re.search(r"brfss +\d+ +2022", status)
     assert re.search(r"obesity-forecast +version 1", status)
@@ -54,9 +56,11 @@ def test_a_failure_sets_the_exit_status_and_shows_in_status(demo, tmp_path):
     ("arguments", "message"),
     [
         (["refresh", "obesty", "--offline"], "no domain 'obesty'. Choose from: obesity"),
-        (["refresh", "--offline", "--source", "brfss"], "NAME=VALUE"),
+        (["refresh", "--offline", "--source", "brfss"], "NAME=VALUE, such as brfss=export.csv"),
+        (["changes", "brfss_estimates", "--dataset", "pilt"], "no dataset 'pilt'"),
         (["predict", "obesity-forecast"], "not been trained"),
         (["predict", "obesity-forecast", "-o", "out.xls"], "must end in .csv"),
+        (["predict", "text-emotion", "--source", "texts=a.csv", "-o", "a.csv"], "overwritten"),
         (["sql", "FROM nowhere"], "nowhere does not exist"),
     ],
 )
@@ -65,6 +69,18 @@ def test_a_mistake_gets_one_clear_message(home, arguments, message):
     assert done.returncode == 1
     assert message in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_a_misspelt_home_is_neither_made_nor_called_healthy(tmp_path):
+    done = phflow(Home(tmp_path / "hmoe"), "status", "--check", check=False)
+    assert done.returncode == 1
+    assert "There is no home at" in done.stderr
+    assert not (tmp_path / "hmoe").exists()
+
+
+def test_an_empty_home_points_to_its_demo(home):
+    (home.root / "demo").mkdir()
+    assert f"add --home {shlex.quote(str(home.root / 'demo'))}" in phflow(home, "status").stderr
 
 
 def test_text_stays_text_in_a_spreadsheet():
