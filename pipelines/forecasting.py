@@ -4,17 +4,14 @@ import pandas as pd
 
 from phmodels.forecasting.scores import leaderboard
 from phmodels.forecasting.task import Task
-from pipelines.registry.client import Run
-from pipelines.registry.contest import log_scores
-from pipelines.step import Check, Result, Step
+from pipelines.registry.runs import Run
+from pipelines.step import Check, Result
 
 
-def backtest_result(
-    step: Step, task: Task, experiment: str, run: Run, backtest: pd.DataFrame
-) -> Result:
+def backtest_result(task: Task, run: Run, backtest: pd.DataFrame) -> Result:
     """Log each candidate's scores under `run`. The asset must declare both checks made here."""
     board, metric = leaderboard(task, backtest), task.metric
-    log_scores(step, experiment, run, board)
+    run.compare(board)
     best, naive = board.iloc[0], board[metric][task.naive]
     error = f"test {metric.upper()} {best[metric]:.3f}, against {naive:.3f} for the last value"
     held = f"the 90% intervals held {best['coverage']:.1%} of {best['n']:,.0f} test values"

@@ -1,7 +1,8 @@
 """What an asset's function is given, what it returns, and how unchanged work is recognised."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,7 @@ from pipelines.hashing import hash_file, hash_value
 from pipelines.home import Home, qualified
 from pipelines.registry.client import Registry
 from pipelines.registry.provenance import trained_on
+from pipelines.registry.runs import Run
 from pipelines.settings import Settings
 from pipelines.storage.locks import lock
 from pipelines.storage.tables import Tables, now
@@ -75,6 +77,12 @@ class Step:
     @cached_property
     def registry(self) -> Registry:
         return Registry(self.home, self.settings)
+
+    def experiment(
+        self, model: ModelSpec, name: str, params: Mapping[str, Any]
+    ) -> AbstractContextManager[Run]:
+        """A run in the model's MLflow experiment for this dataset."""
+        return self.registry.run(qualified(model.name, self.dataset), name, params)
 
     def last(self, product: Product) -> Result:
         """The account of an upstream asset's newest work."""

@@ -16,6 +16,7 @@ from phmodels.obesity.network_learner import NetworkLearner
 from phmodels.obesity.settings import ObesitySettings
 from phmodels.obesity.windows import Lessons, Windows, ahead
 from phmodels.sequence.catalogue import ENCODERS
+from phmodels.training import OnEpoch
 
 _LEARNERS: dict[str, Callable[[ObesitySettings], Learner]] = {
     "boosting": GradientBoosting,
@@ -23,9 +24,6 @@ _LEARNERS: dict[str, Callable[[ObesitySettings], Learner]] = {
     "healthnet": HealthNetLearner,
     **{name: partial(NetworkLearner, encoder=name) for name in ENCODERS},
 }
-
-OnLosses = Callable[[str, int, dict[str, float]], None]
-"""Is told which fit it is, the epoch, and the losses."""
 
 
 def new_learner(name: str, settings: ObesitySettings) -> Learner:
@@ -42,7 +40,8 @@ class Forecasters:
     values: pd.DataFrame
     """The observed rows that the learners may learn from."""
     settings: ObesitySettings
-    on_losses: OnLosses = lambda fit, epoch, losses: None
+    on_fit: Callable[[str], OnEpoch | None] = lambda fit: None
+    """Is told which fit starts, and gives what to tell of its epochs."""
     learners: dict[str, Learner] = field(default_factory=dict)
 
     def fit(self, until: int) -> dict[str, Learner]:
@@ -52,8 +51,9 @@ class Forecasters:
             lessons = Lessons.of(self.features, known, self.settings.network.window)
             for name in names:
                 fit = f"{until + 1}" if name == "network" else f"{until + 1}/{name.split(':')[-1]}"
-                on_epoch = partial(self.on_losses, fit)
-                self.learners[name] = new_learner(name, self.settings).fit(lessons, on_epoch)
+                self.learners[name] = new_learner(name, self.settings).fit(
+                    lessons, self.on_fit(fit)
+                )
         return self.learners
 
     def forecast(self, origins: Sequence[int]) -> pd.DataFrame:

@@ -18,7 +18,6 @@ from phmodels.anomaly.series import Series, all_series, as_series, by_stream, fi
 from phmodels.anomaly.trials import Trials, leaderboard
 from pipelines.anomaly.domain import MODEL
 from pipelines.anomaly.labelled import read_outbreaks, read_streams, read_windows
-from pipelines.home import qualified
 from pipelines.progress import log
 from pipelines.step import Result, Step
 
@@ -40,9 +39,9 @@ def run(step: Step, sources: dict[str, str]) -> Result:
     protocols = protocols or {"injected": _injected(step, _home_streams(step))}
 
     records, notes = [], []
-    experiment, settings = qualified(MODEL.name, step.dataset), step.settings.anomaly
+    settings = step.settings.anomaly
     for name, (starts, score, note) in protocols.items():
-        with step.registry.run(experiment, f"study {name}", settings.model_dump()) as tracked:
+        with step.experiment(MODEL, f"study {name}", settings.model_dump()) as tracked:
             for method, seeds in _compare(step, name, starts, score):
                 tracked.log({f"{method}/{k}": v for k, v in seeds.mean().items()})
                 records.append({"protocol": name, "method": method, **_summarise(seeds)})

@@ -13,10 +13,8 @@ from phmodels.anomaly.series import all_series
 from phmodels.anomaly.settings import AnomalySettings
 from phmodels.anomaly.trials import Trials, leaderboard
 from pipelines.anomaly.domain import MODEL
-from pipelines.home import qualified
 from pipelines.progress import log, track
-from pipelines.registry.client import Run
-from pipelines.registry.contest import Contest, log_scores
+from pipelines.registry.contest import Contest
 from pipelines.step import Check, Result, Step
 
 _CHANCE_ALARMS = 3
@@ -24,17 +22,17 @@ _CHANCE_ALARMS = 3
 
 
 def run_trials(step: Step) -> Result:
-    settings, experiment = step.settings.anomaly, qualified(MODEL.name, step.dataset)
+    settings = step.settings.anomaly
     trials = Trials(all_series(step.tables.read(STARTS)), settings)
     lessons, outcomes = trials.lessons(settings), []
-    with step.registry.run(experiment, "trials", settings.model_dump()) as run:
+    with step.experiment(MODEL, "trials", settings.model_dump()) as run:
         for candidate in track(list(CANDIDATES), "Trials"):
             log.info("stream_trials: trying %s", candidate)
-            model = StreamModel.fit(candidate, lessons, partial(_log_epoch, run, candidate))
+            model = StreamModel.fit(candidate, lessons, run.epochs(candidate))
             outcomes.append(trials.run(model))
         rows = pd.concat(outcomes)
         board = leaderboard(rows)
-        log_scores(step, experiment, run, board)
+        run.compare(board)
     step.tables.replace(TRIALS, rows)
     best, naive = board.iloc[0], board["ap"][NAIVE]
     precision = f"AP {best['ap']:.3f} on injected anomalies, against {naive:.3f} for EARS C2"
@@ -61,9 +59,8 @@ def contest(step: Step) -> Contest:
     def rerun(candidate: str, theirs: dict[str, Any]) -> float:
         # What counts as an alert is the user's to say, so the rival is held to today's terms.
         terms = settings.model_dump(include={"alerts", "cooldown_hours"})
-        here = {"training": theirs["training"] | {"device": settings.training.device}}
         trials = Trials(starts, settings)
-        rival = trials.lessons(AnomalySettings.model_validate(theirs | terms | here))
+        rival = trials.lessons(AnomalySettings.model_validate(theirs | terms))
         return float(1 - leaderboard(trials.run(StreamModel.fit(candidate, rival)))["ap"].iloc[0])
 
     return Contest(
@@ -77,10 +74,6 @@ def contest(step: Step) -> Contest:
         about=partial(_about, settings, board),
         tags={"history": str(history_needed(settings))},
     )
-
-
-def _log_epoch(run: Run, candidate: str, epoch: int, losses: dict[str, float]) -> None:
-    run.log({f"{candidate}/{name}": loss for name, loss in losses.items()}, epoch)
 
 
 def _about(settings: AnomalySettings, board: pd.DataFrame, candidate: str) -> str:

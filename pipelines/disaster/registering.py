@@ -12,7 +12,7 @@ from pipelines.disaster.completeness import from_magnitude, least_magnitude
 from pipelines.domain import ModelSpec
 from pipelines.home import qualified
 from pipelines.prediction import predict
-from pipelines.registry.contest import Contest, crown, log_scores
+from pipelines.registry.contest import Contest, crown
 from pipelines.step import Check, Result, Step
 
 
@@ -39,9 +39,8 @@ def by_candidate(board: pd.DataFrame) -> pd.DataFrame:
 
 def record_backtest(step: Step, model: ModelSpec, board: pd.DataFrame) -> dict[str, str]:
     """Log the scores, and give the link to their run."""
-    experiment = qualified(model.name, step.dataset)
-    with step.registry.run(experiment, "backtest", step.settings.disaster.model_dump()) as run:
-        log_scores(step, experiment, run, by_candidate(board))
+    with step.experiment(model, "backtest", step.settings.disaster.model_dump()) as run:
+        run.compare(by_candidate(board))
     return {"mlflow_run": run.link}
 
 
@@ -58,10 +57,9 @@ def nothing_tested(step: Step, table: Contract, check: str, why: str) -> Result:
 
 
 def rival_settings(ours: DisasterSettings, theirs: dict[str, Any]) -> DisasterSettings:
-    """A champion's settings, on our protocol and device."""
+    """A champion's settings, on our protocol."""
     protocol = ours.model_dump(include={"test_years", "folds", "first_year", "excluded_types"})
-    here = {"training": theirs["training"] | {"device": ours.training.device}}
-    return DisasterSettings.model_validate(theirs | protocol | here)
+    return DisasterSettings.model_validate(theirs | protocol)
 
 
 def crown_if_tested(step: Step, backtest: Contract, contest: Callable[[Step], Contest]) -> Result:

@@ -15,19 +15,18 @@ from phmodels.eeg.validation import AS_RECORDED, CANDIDATES, ON_HEADBAND, Valida
 from phmodels.eeg.windows import Windows
 from pipelines.eeg.cohort import labelled_windows
 from pipelines.eeg.domain import MODEL
-from pipelines.home import qualified
 from pipelines.progress import log, track
-from pipelines.registry.contest import Contest, crown, log_scores
+from pipelines.registry.contest import Contest, crown
 from pipelines.settings import merge
 from pipelines.step import Check, Result, Step
 
 
 def validate(step: Step) -> Result:
-    settings, experiment = step.settings.eeg, qualified(MODEL.name, step.dataset)
+    settings = step.settings.eeg
     text, outcomes = TextTower(settings.learning.encoder), []
     with (
         labelled_windows(step.tables) as windows,
-        step.registry.run(experiment, "validation", step.own_settings) as run,
+        step.experiment(MODEL, "validation", step.own_settings) as run,
     ):
         validation = Validation(windows, text, settings.learning, settings.rewordings)
         for candidate in track([PAPER, *dict.fromkeys(settings.baselines)], "Validation"):
@@ -35,7 +34,7 @@ def validate(step: Step) -> Result:
             outcomes.append(validation.run(candidate, lambda epoch, loss: run.log(loss, epoch)))
         rows = pd.concat(outcomes)
         board = leaderboard(rows, AS_RECORDED)
-        log_scores(step, experiment, run, board)
+        run.compare(board)
     step.tables.replace(VALIDATION, rows)
     own, rival = board.T[PAPER], board["auroc"].drop(PAPER).max()
     area = f"AUROC {own['auroc']:.3f} ({own['auroc_low']:.3f} to {own['auroc_high']:.3f})"

@@ -39,8 +39,6 @@ def contest(step: Step) -> Contest:
     ) -> tuple[Featurizer, dict[str, Classifier]]:
         """Another version's settings are rerun on today's cohort and today's encoder."""
         own_text, own, _ = parse_settings(settings)
-        training = own.training.model_copy(update={"device": learning.training.device})
-        own = own.model_copy(update={"training": training})
         featurizer = Featurizer.fit(patients, own_text)
         data = labelled(step, features.rows, featurizer.transform(patients), own)
         return featurizer, fit_candidates(names, data, own)

@@ -25,7 +25,6 @@ from pipelines.files import replacing
 from pipelines.hashing import MODEL_CODE, hash_code, hash_value
 from pipelines.home import qualified
 from pipelines.progress import log, track
-from pipelines.registry.contest import log_scores
 from pipelines.reports.page import write_page
 from pipelines.step import Result, Step
 
@@ -41,9 +40,9 @@ def run(step: Step, sources: dict[str, str]) -> Result:
     study = _Study(step)
     rows, sites = study.folds(), study.sites()
     methods = rows[rows["experiment"] == "methods"]
-    board, experiment = leaderboard(methods), qualified(MODEL.name, step.dataset)
-    with step.registry.run(experiment, "study", study.settings) as mlflow_run:
-        log_scores(step, experiment, mlflow_run, board)
+    board = leaderboard(methods)
+    with step.experiment(MODEL, "study", study.settings) as mlflow_run:
+        mlflow_run.compare(board)
     chosen = methods[methods["candidate"] == CHOSEN]
     groups = group_scores(step, study.features, chosen.drop(columns=study.groups.columns))
     source, cohort = (

@@ -16,9 +16,7 @@ from phmodels.ehr.settings import Learning, Text
 from phmodels.ehr.tabular import Tabular
 from pipelines.ehr.domain import MODEL
 from pipelines.ehr.features import Features
-from pipelines.home import qualified
 from pipelines.progress import log, track
-from pipelines.registry.contest import log_scores
 from pipelines.step import Check, Result, Step
 
 SHOWN = ["auroc", "ap", "ece", "accuracy", "precision", "recall", "f1"]
@@ -75,9 +73,9 @@ def cross_validate(step: Step) -> Result:
         ).items():
             frames.append(rows.assign(candidate=name, patient_id=ids, split=split))
     validation = pd.concat(frames, ignore_index=True)
-    board, experiment = leaderboard(validation), qualified(MODEL.name, step.dataset)
-    with step.registry.run(experiment, "cross-validation", step.own_settings) as run:
-        log_scores(step, experiment, run, board)
+    board = leaderboard(validation)
+    with step.experiment(MODEL, "cross-validation", step.own_settings) as run:
+        run.compare(board)
     step.tables.replace(VALIDATION, validation)
     return _result(board, len(stored)).model_copy(update={"mlflow": {"mlflow_run": run.link}})
 

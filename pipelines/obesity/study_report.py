@@ -7,9 +7,7 @@ import pandas as pd
 from phmodels.obesity.candidates import NAIVE, PAPER
 from phmodels.obesity.experiments import NOISE, SCORES
 from phmodels.obesity.paper import SIX, TEN
-from pipelines.home import qualified
 from pipelines.obesity.domain import MODEL, OBESITY, STUDY
-from pipelines.registry.contest import log_scores
 from pipelines.reports.page import write_page
 from pipelines.step import Result, Step
 from pipelines.studies.statistics import over_seeds, paired
@@ -38,9 +36,8 @@ def write_study(step: Step, scores: pd.DataFrame, parts: dict[int, str], seconds
     of = dict(list(scores.groupby("experiment")))
     pooled, side_by_side = of["pooled"], _side_by_side(scores)
     board = _means(pooled, "all").sort_values("mae")
-    experiment = qualified(MODEL.name, step.dataset)
-    with step.registry.run(experiment, "study", step.settings.obesity.model_dump()) as run:
-        log_scores(step, experiment, run, board.dropna(axis=1))
+    with step.experiment(MODEL, "study", step.settings.obesity.model_dump()) as run:
+        run.compare(board.dropna(axis=1))
     write_page(
         step,
         OBESITY,

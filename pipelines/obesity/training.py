@@ -16,24 +16,21 @@ from phmodels.obesity.model import ObesityModel
 from phmodels.obesity.settings import ObesitySettings
 from phmodels.obesity.years import scored, split_years
 from pipelines.forecasting import backtest_result
-from pipelines.home import qualified
 from pipelines.obesity.brfss import BRFSS
 from pipelines.obesity.domain import MODEL
 from pipelines.progress import log, track
-from pipelines.registry.client import Run
 from pipelines.registry.contest import Contest
 from pipelines.step import Result, Step
 
 
 def run_backtest(step: Step) -> Result:
-    settings, experiment = step.settings.obesity, qualified(MODEL.name, step.dataset)
+    settings = step.settings.obesity
     history, features = step.tables.read(ESTIMATES), step.tables.read(FEATURES)
     parts = split_years(history, settings)
-    with step.registry.run(experiment, "backtest", step.own_settings) as run:
-        on_losses = partial(_log_losses, run)
-        forecasters = Forecasters(CANDIDATES, features, scored(history), settings, on_losses)
+    with step.experiment(MODEL, "backtest", step.own_settings) as run:
+        forecasters = Forecasters(CANDIDATES, features, scored(history), settings, run.epochs)
         rows = backtest_years(forecasters, parts, _announced(parts))
-        result = backtest_result(step, TASK, experiment, run, rows)
+        result = backtest_result(TASK, run, rows)
     step.tables.replace(BACKTEST, rows)
     return result
 
@@ -54,8 +51,7 @@ def contest(step: Step) -> Contest:
 
     def rerun(candidate: str, theirs: dict[str, Any]) -> float:
         same_years = settings.model_dump(include={"test_years", "validation_years"})
-        here = {"training": theirs["training"] | {"device": settings.training.device}}
-        rival = ObesitySettings.model_validate(theirs | same_years | here)
+        rival = ObesitySettings.model_validate(theirs | same_years)
         alone = Forecasters({candidate: CANDIDATES[candidate]}, features, scored(history), rival)
         parts = split_years(history, rival)
         years = [year for year, part in parts.items() if part == "validation"]
@@ -78,10 +74,6 @@ def _announced(parts: dict[int, str]) -> Iterator[int]:
     for year in track(list(parts), "Backtest"):
         log.info("obesity_backtest: forecasting %d (%s)", year, parts[year])
         yield year
-
-
-def _log_losses(run: Run, fit: str, epoch: int, losses: dict[str, float]) -> None:
-    run.log({f"{fit}/{name}": loss for name, loss in losses.items()}, epoch)
 
 
 def _about(backtest: pd.DataFrame, board: pd.DataFrame, candidate: str) -> str:

@@ -1,12 +1,9 @@
-"""Runs, versions and aliases in MLflow, without its process-wide state."""
+"""Experiments, versions and aliases in MLflow, without its process-wide state."""
 
 from __future__ import annotations
 
-import math
-import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,29 +14,12 @@ from pipelines.home import Home
 from pipelines.ingest.locations import public
 from pipelines.registry.address import is_served, team_server, tracking_uri
 from pipelines.registry.local_store import artifact_root, create_store, follow_move, read_aliases
-from pipelines.settings import Settings, flatten
+from pipelines.registry.runs import Run, started
+from pipelines.settings import Settings
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
     from mlflow.entities.model_registry import ModelVersion
-
-
-@dataclass(frozen=True)
-class Run:
-    client: MlflowClient
-    experiment_id: str
-    id: str
-
-    @property
-    def link(self) -> str:
-        return f"/#/experiments/{self.experiment_id}/runs/{self.id}"
-
-    def log(self, metrics: Mapping[Any, float], step: int = 0) -> None:
-        from mlflow.entities import Metric
-
-        at = int(time.time() * 1000)
-        known = [Metric(name, v, at, step) for name, v in metrics.items() if math.isfinite(v)]
-        self.client.log_batch(self.id, metrics=known)
 
 
 class Registry:
@@ -68,23 +48,10 @@ class Registry:
             ) from None
         return client
 
-    @contextmanager
     def run(
-        self, experiment: str, name: str, params: Mapping[str, Any], parent: Run | None = None
-    ) -> Iterator[Run]:
-        from mlflow.entities import Param
-
-        experiment_id = self._experiment(experiment)
-        tags = self.marks | ({"mlflow.parentRunId": parent.id} if parent else {})
-        run_id = self.client.create_run(experiment_id, tags=tags, run_name=name).info.run_id
-        status = "FAILED"
-        try:
-            flat = [Param(key, str(value)) for key, value in flatten(params).items()]
-            self.client.log_batch(run_id, params=flat)
-            yield Run(self.client, experiment_id, run_id)
-            status = "FINISHED"
-        finally:
-            self.client.set_terminated(run_id, status)
+        self, experiment: str, name: str, params: Mapping[str, Any]
+    ) -> AbstractContextManager[Run]:
+        return started(self.client, self._experiment(experiment), name, params, self.marks)
 
     def register(self, name: str, run: Run, folder: Path, tags: dict[str, str], card: str) -> str:
         """Upload a saved model, and make it the next version of `name`."""

@@ -10,20 +10,23 @@ from typing import Any
 
 import pandas as pd
 from mlflow.entities.model_registry import ModelVersion
+from pydantic import ValidationError
 
 from data_contracts.contract import Contract
 from data_contracts.errors import InputError
 from phmodels.serving import Model
 from pipelines.domain import ModelSpec
+from pipelines.errors import PassingError
 from pipelines.hashing import MODEL_CODE, hash_code
 from pipelines.home import qualified
+from pipelines.progress import log
 from pipelines.registry.card import description, model_card
 from pipelines.registry.champions import Champions
-from pipelines.registry.client import Run
 from pipelines.registry.interface import can_replace, interface
 from pipelines.registry.packaging import package, signature
 from pipelines.registry.promotion import Champion, gate
 from pipelines.registry.provenance import ERASED, store_id
+from pipelines.registry.runs import Run
 from pipelines.step import Result, Step
 from pipelines.storage.tables import now
 
@@ -49,13 +52,6 @@ class Contest:
     """What building a request must know of a version."""
     unfit: Collection[str] = ()
     """Candidates that cannot serve the whole signature, and so cannot win."""
-
-
-def log_scores(step: Step, experiment: str, parent: Run, scores: pd.DataFrame) -> None:
-    """A child run per candidate, so that MLflow's UI can compare them."""
-    for candidate, row in scores.iterrows():
-        with step.registry.run(experiment, str(candidate), {"candidate": candidate}, parent) as run:
-            run.log(row.to_dict())
 
 
 def crown(step: Step, contest: Contest) -> Result:
@@ -163,9 +159,16 @@ def _champion(champions: Champions, contest: Contest, winner: ModelVersion) -> C
         candidate, settings = champion.tags["candidate"], json.loads(champion.tags["settings"])
         if candidate not in contest.losses:  # a method that this release no longer has
             return float("inf")
-        if settings == contest.settings:
+        if (settings := _on_device_of(contest.settings, settings)) == contest.settings:
             return contest.losses[candidate]
-        return contest.rerun(candidate, settings)
+        log.info("%s: fitting the champion's settings again, to compare", champions.name)
+        try:
+            return contest.rerun(candidate, settings)
+        except PassingError:
+            raise
+        except (InputError, ValidationError) as error:  # such as an encoder's folder that is gone
+            log.warning("The champion's settings can no longer be used. %s", error)
+            return float("inf")
 
     return Champion(
         str(champion.version),
@@ -174,3 +177,13 @@ def _champion(champions: Champions, contest: Contest, winner: ModelVersion) -> C
         champions.is_pinned,
         ERASED in champion.tags,
     )
+
+
+def _on_device_of(ours: Any, theirs: Any) -> Any:
+    """Their settings with our `device`: a champion may have been trained on another machine."""
+    if not (isinstance(ours, dict) and isinstance(theirs, dict)):
+        return theirs
+    return {
+        name: ours.get(name, value) if name == "device" else _on_device_of(ours.get(name), value)
+        for name, value in theirs.items()
+    }

@@ -14,8 +14,6 @@ from phmodels.surveillance.candidates import CANDIDATES, PAPER
 from phmodels.surveillance.experiments import ABLATIONS, DAMAGE, ENCODERS, Experiments
 from phmodels.surveillance.settings import SurveillanceSettings
 from pipelines.domain import ReportSpec
-from pipelines.home import qualified
-from pipelines.registry.contest import log_scores
 from pipelines.reports.page import write_page
 from pipelines.settings import merge
 from pipelines.step import Result, Step
@@ -46,9 +44,8 @@ def run(step: Step, sources: dict[str, str]) -> Result:
         "robustness": _extra_error(robustness),
         "variants": _against_whole(variants),
     }
-    experiment = qualified(MODEL.name, step.dataset)
-    with step.registry.run(experiment, "study", settings) as mlflow_run:
-        log_scores(step, experiment, mlflow_run, board.set_axis(board.index.map(", ".join)))
+    with step.experiment(MODEL, "study", settings) as mlflow_run:
+        mlflow_run.compare(board.set_axis(board.index.map(", ".join)))
     records = {name: table.reset_index().to_dict("records") for name, table in tables.items()}
     page = write_page(step, SURVEILLANCE, STUDY, is_benchmark=is_benchmark, **records)
     scope = "the US-states benchmark" if is_benchmark else "the whole panel"

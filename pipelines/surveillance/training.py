@@ -16,10 +16,9 @@ from phmodels.surveillance.panel import Panel, chosen_indicators, default_edges
 from phmodels.surveillance.settings import SurveillanceSettings
 from phmodels.training import OnEpoch
 from pipelines.forecasting import backtest_result
-from pipelines.home import qualified
 from pipelines.progress import log
-from pipelines.registry.client import Run
 from pipelines.registry.contest import Contest
+from pipelines.registry.runs import Run
 from pipelines.step import Result, Step
 from pipelines.surveillance.domain import MODEL
 
@@ -38,10 +37,9 @@ def run_backtest(step: Step) -> Result:
     if strangers := named.difference(forecaster.panel.locations):
         message = "The edge list names %d location(s) that have no values, such as %r."
         log.warning(message, len(strangers), min(strangers))
-    experiment = qualified(MODEL.name, step.dataset)
-    with step.registry.run(experiment, "backtest", forecaster.settings.model_dump()) as run:
+    with step.experiment(MODEL, "backtest", forecaster.settings.model_dump()) as run:
         rows = replace(forecaster, on_fit=partial(_announce, run)).backtest()
-        result = backtest_result(step, TASK, experiment, run, forecaster.leading(rows))
+        result = backtest_result(TASK, run, forecaster.leading(rows))
     step.tables.replace(BACKTEST, rows)
     result.summary = f"{forecaster.panel.indicators[0]}: {result.summary}"
     return result
@@ -55,10 +53,7 @@ def contest(step: Step) -> Contest:
 
     def rerun(candidate: str, theirs: dict[str, Any]) -> float:
         task = {"indicators", "horizon", "validation_share", "test_share", "most_scored"}
-        here = {"training": theirs["training"] | {"device": settings.training.device}}
-        rival = SurveillanceSettings.model_validate(
-            theirs | settings.model_dump(include=task) | here
-        )
+        rival = SurveillanceSettings.model_validate(theirs | settings.model_dump(include=task))
         again = replace(forecaster, settings=suited_to(panel, rival), candidates=[candidate])
         return float(validation_loss(TASK, again.leading(again.backtest()))[candidate])
 
@@ -83,7 +78,7 @@ def contest(step: Step) -> Contest:
 def _announce(run: Run, until: pd.Timestamp) -> OnEpoch:
     day = f"{until:%Y-%m-%d}"
     log.info("surveillance_backtest: fitting up to %s", day)
-    return lambda epoch, losses: run.log({f"{day}/{k}": v for k, v in losses.items()}, epoch)
+    return run.epochs(day)
 
 
 def _about(forecaster: PanelForecaster, board: pd.DataFrame, candidate: str) -> str:

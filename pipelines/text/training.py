@@ -9,16 +9,14 @@ from typing import Any
 
 import pandas as pd
 
-from data_contracts.errors import InputError
 from data_contracts.text import CORPUS
 from phmodels.emotion.candidates import CANDIDATES, CHOSEN_BY, NAIVE, TF_IDF
 from phmodels.emotion.fitting import Fitting
 from phmodels.emotion.model import TextModel
 from phmodels.emotion.settings import Learning
-from pipelines.home import qualified
 from pipelines.progress import bar, log
-from pipelines.registry.client import Run
-from pipelines.registry.contest import Contest, crown, log_scores
+from pipelines.registry.contest import Contest, crown
+from pipelines.registry.runs import Run
 from pipelines.step import Check, Result, Step
 from pipelines.text.domain import MODEL
 
@@ -50,8 +48,8 @@ def train_and_register(step: Step) -> Result:
 
 def _compare(step: Step, fitting: Fitting) -> tuple[pd.DataFrame, dict[str, TextModel]]:
     """Every candidate's scores, best first, and those that can be registered."""
-    experiment, scores, models = qualified(MODEL.name, step.dataset), {}, {}
-    with step.registry.run(experiment, "comparison", fitting.settings.model_dump()) as run:
+    scores, models = {}, {}
+    with step.experiment(MODEL, "comparison", fitting.settings.model_dump()) as run:
         for candidate in CANDIDATES:
             log.info("text_model: fitting %s", candidate)
             with bar(candidate, 1) as advance:
@@ -61,7 +59,7 @@ def _compare(step: Step, fitting: Fitting) -> tuple[pd.DataFrame, dict[str, Text
             if isinstance(fitted.model, TextModel):
                 models[candidate] = fitted.model
         board = pd.DataFrame(scores).T.sort_values(CHOSEN_BY, ascending=False, kind="stable")
-        log_scores(step, experiment, run, board)
+        run.compare(board)
     return board, models
 
 
@@ -71,14 +69,8 @@ def _log_epoch(run: Run, epoch: int, losses: dict[str, float]) -> None:
 
 
 def _rerun(fitting: Fitting, candidate: str, theirs: dict[str, Any]) -> float:
-    log.info("text_model: fitting the champion's settings again, to compare")
-    here = {"training": theirs["training"] | {"device": fitting.settings.training.device}}
-    try:
-        rival = replace(fitting, settings=Learning.model_validate(theirs | here))
-        return 1 - rival.validation_f1(rival.fit(candidate))
-    except InputError as error:  # its encoder's folder may be gone
-        log.warning("The champion's settings can no longer be used. %s", error)
-        return float("inf")
+    rival = replace(fitting, settings=Learning.model_validate(theirs))
+    return 1 - rival.validation_f1(rival.fit(candidate))
 
 
 def _about(fitting: Fitting, board: pd.DataFrame, candidate: str) -> str:

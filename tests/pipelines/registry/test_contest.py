@@ -42,7 +42,7 @@ def hold(home):
             "naive",
             settings,
             fit=lambda candidates: {name: Echo() for name in candidates},
-            rerun=lambda candidate, theirs: champions_loss_today[candidate, theirs["width"]],
+            rerun=champions_loss_today,
             about=lambda candidate: "Echoes.",
         )
         return crown(step, contest).checks["promotion_gate"], step.registry.aliases("echo")
@@ -55,7 +55,9 @@ def test_worse_settings_are_registered_but_not_promoted(hold):
     assert aliases == {"paper": "1", "other": "2", "champion": "2"}
 
     verdict, aliases = hold(
-        {"naive": 3, "paper": 1.5, "other": 2}, {"width": 2}, {("other", 1): 1.4}
+        {"naive": 3, "paper": 1.5, "other": 2},
+        {"width": 2},
+        lambda c, theirs: {("other", 1): 1.4}[c, theirs["width"]],
     )
     assert aliases == {"paper": "3", "other": "2", "champion": "2"}
     assert "phflow promote echo 3" in verdict.description
@@ -63,3 +65,16 @@ def test_worse_settings_are_registered_but_not_promoted(hold):
     # Harder data with the champion's own settings: its old loss is not what must be beaten.
     _, aliases = hold({"naive": 9, "paper": 7, "other": 8}, {"width": 1})
     assert aliases["champion"] == "4"
+
+
+def test_a_champion_is_rerun_on_this_machines_device_and_yields_if_it_cannot_be(hold):
+    def rerun(candidate, theirs):
+        asked.append(theirs)
+        return Settings.model_validate({"a_setting_of_another_release": 1})
+
+    asked = []
+    hold({"naive": 3, "paper": 1, "other": 2}, {"training": {"device": "cuda", "epochs": 9}})
+    ours = {"training": {"device": "cpu", "epochs": 2}}
+    _, aliases = hold({"naive": 3, "paper": 2, "other": 2.5}, ours, rerun)
+    assert asked == [{"training": {"device": "cpu", "epochs": 9}}]
+    assert aliases["champion"] == "2"
