@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from data_contracts.places import STATES
+from data_contracts.disaster_places import STATES
 from pipelines.anomaly.sample import sample_streams
 from pipelines.disaster import sample as disasters
 from pipelines.disaster import sample_world as world
@@ -65,7 +66,7 @@ def _omop(folder: Path, times: int) -> None:
 
 def _nhanes(folder: Path, times: int) -> None:
     rng, people = np.random.default_rng(times), 10_000 * times
-    files = {
+    files: dict[str, dict[str, Any]] = {
         "DEMO": {"SDDSRVYR": 8, "RIDAGEYR": rng.integers(18, 81, people), "RIAGENDR": 1},
         "DPQ": {item: rng.binomial(3, 0.15, people) for item in PHQ9_ITEMS},
         "BMX": {"BMXBMI": rng.normal(28, 3, people).round(1)},
@@ -78,7 +79,11 @@ def _nhanes(folder: Path, times: int) -> None:
 def _ehr_table(folder: Path, times: int) -> None:
     rng, people = np.random.default_rng(times), 10_000 * times
     rows = pd.DataFrame(rng.normal(50, 9, (people, 20)).round(1)).add_prefix("test_")
-    own = {"patient_id": range(people), "label": rng.integers(2, size=people), "text": "Well."}
+    own: dict[str, Any] = {
+        "patient_id": range(people),
+        "label": rng.integers(2, size=people),
+        "text": "Well.",
+    }
     _save(folder, {"patients": rows.assign(**own)})
 
 
