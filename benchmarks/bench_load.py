@@ -1,5 +1,6 @@
-"""Reading, validating and storing generated BRFSS rows, against pandas and Great Expectations."""
+"""Reading, validating and storing BRFSS rows, against pandas and Great Expectations."""
 
+import math
 import sys
 from collections.abc import Iterator
 from functools import partial
@@ -9,7 +10,7 @@ import great_expectations as gx
 import pandas as pd
 
 from benchmarks.bench_readers import load
-from benchmarks.measure import Figure, command, seconds
+from benchmarks.measure import REAL_DATA, Figure, command, seconds
 from data_contracts.brfss import ESTIMATES
 from pipelines.ingest.expectations import Suite, expectation
 from pipelines.obesity.brfss import LAYOUT
@@ -17,19 +18,25 @@ from pipelines.obesity.sample import sample_export
 
 
 def run(scratch: Path) -> Iterator[Figure]:
-    for copies in (3, 28):
-        path, rows = _export(scratch, copies)
-        ours, theirs = seconds(partial(load, "brfss", path), 3), seconds(partial(_peer, path), 3)
-        yield Figure(f"{rows:,} rows", ours, "pandas + GE", theirs)
-    path, rows = _export(scratch, 272)
-    usage = command(sys.executable, "-m", __name__, path)
-    yield Figure(f"{rows:,} rows", usage.seconds)
-    yield Figure("its peak memory", usage.peak_gb, "the limit", 1.5, "GB")
+    """Generated rows are half as wide as CDC's, which leaves the peer less to parse."""
+    samples = {"generated": sample_export()}
+    if (real := REAL_DATA / "brfss/export_2011-2021.csv.gz").exists():
+        samples["CDC's"] = pd.read_csv(real, dtype=str)
+    for kind, sample in samples.items():
+        for least in (90_000, 1_000_000):
+            path, rows = _export(scratch, sample, least)
+            ours, theirs = (
+                seconds(partial(load, "brfss", path), 3),
+                seconds(partial(_peer, path), 3),
+            )
+            yield Figure(f"{rows:,} {kind} rows", ours, "pandas + GE", theirs)
+    path, rows = _export(scratch, sample, 10_000_000)
+    yield command(sys.executable, "-m", __name__, path).figure(f"{rows:,} {kind} rows")
 
 
-def _export(scratch: Path, copies: int) -> tuple[Path, int]:
+def _export(scratch: Path, sample: pd.DataFrame, least: int) -> tuple[Path, int]:
     """The sample again and again, each time under other questions."""
-    path, sample = scratch / f"{copies}.csv", sample_export(seed=copies)
+    path, copies = scratch / "export.csv", math.ceil(least / len(sample))
     marked = sample.assign(QuestionID=sample["QuestionID"] + "<copy>")
     header, _, rows = marked.to_csv(index=False).partition("\n")
     with path.open("w") as file:

@@ -18,7 +18,7 @@ from pipelines.ingest.header import SEARCH_ROWS, Header, Layout
 SEPARATORS = ",;\t|"
 NOTE = r"\s*(#.*|[^\w]*|[^\d\s].*\s\S.*)"
 """A cell that, alone in its row, is a comment, a ruler or a footnote."""
-_HEAD, _BLOCK = 2**17 - 1, 2**24
+_HEAD = 2**17 - 1
 
 
 class DelimitedFile:
@@ -32,6 +32,8 @@ class DelimitedFile:
         self.header: Header = headers[self.separator]
         self.positions = layout.require(self.header, file.name)
         self.ends_in_newline = True
+        # A row must fit in a block, and Arrow holds 32 blocks of a file that has so many.
+        self.block = 2**24 if file.stored_size <= 2**26 else 2**22
 
     def __iter__(self) -> Iterator[pa.Table]:
         uneven: dict[int, str] = {}
@@ -45,7 +47,7 @@ class DelimitedFile:
             "read_options": arrow_csv.ReadOptions(
                 column_names=[str(position) for position in range(self.header.width)],
                 encoding=self.encoding,
-                block_size=_BLOCK,
+                block_size=self.block,
                 use_threads=False,  # with threads, an uneven row comes without its number
             ),
             "parse_options": arrow_csv.ParseOptions(
@@ -67,13 +69,14 @@ class DelimitedFile:
                     numbers = index + 1 + np.searchsorted(gaps, index, "right")
                     last_even = numbers.max(initial=last_even)
                     cells = dict(zip(self.positions, batch.columns, strict=True))
-                    yield pa.table(cells | {"_row": numbers}).filter(numbers > self.header.row + 1)
+                    above = np.searchsorted(numbers, self.header.row + 1, "right")
+                    yield pa.table(cells | {"_row": numbers}).slice(above)
             except (UnicodeError, pa.ArrowInvalid) as error:
                 # Arrow's message can quote a row, so it is not passed on.
                 if isinstance(error, UnicodeError) or "utf" in str(error).lower():
                     raise self._wrong_encoding() from None
                 raise InputError(
-                    f"{self.file.name} has an unclosed quote, or a row over {_BLOCK >> 20} MiB."
+                    f"{self.file.name} has an unclosed quote, or a row over {self.block >> 20} MiB."
                 ) from None
         self.ends_in_newline = stream.last_byte in b"\n\r\0"
         yield from self._mend(uneven, last_even)

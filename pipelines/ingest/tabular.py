@@ -22,6 +22,7 @@ from pipelines.storage import sql
 SUFFIXES = (".csv", ".tsv", ".txt", *TYPED_FORMATS)
 _BOUND = r"^[<>≤≥]=?\s*\d"
 _IS_BOUND = "gives a bound, such as <5, for a value (empty such cells, or put in an estimate)"
+_ROW_GROUP = 122_880
 _JOINED = 16  # columns read in one query; hundreds of joins would exhaust its memory
 _BLANKS = " \t\r\n\u00a0\ufeff\u200b"
 
@@ -91,7 +92,7 @@ def _stage(db: sql.Connection, layout: Layout, batches: Iterable[pa.Table]) -> t
         return pa.table({n: _trimmed(c, columns[n]) if n in columns else c for n, c in cells})
 
     present = {*columns, "_row", "_problem"}
-    for batch in _ahead(map(trimmed, batches)):
+    for batch in _ahead(_gathered(map(trimmed, batches))):
         for name in (name for name in batch.column_names if name not in present):
             db.execute(f"ALTER TABLE {table} ADD COLUMN {sql.name(name)} VARCHAR")
         present.update(batch.column_names)
@@ -109,6 +110,18 @@ def _stage(db: sql.Connection, layout: Layout, batches: Iterable[pa.Table]) -> t
         if name.startswith(OTHER)
     )
     return table, replace(contract, columns=(*contract.columns, *others))
+
+
+def _gathered(batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """DuckDB copies an insert twice if it is less than one of its row groups."""
+    held: list[pa.Table] = []
+    for batch in batches:
+        held.append(batch)
+        if sum(map(len, held)) >= _ROW_GROUP or sum(own.nbytes for own in held) >= 2**25:
+            yield pa.concat_tables(held, promote_options="default")
+            held = []
+    if held:
+        yield pa.concat_tables(held, promote_options="default")
 
 
 def _ahead(batches: Iterator[pa.Table]) -> Iterator[pa.Table]:

@@ -28,6 +28,7 @@ def connect(home: Home) -> Iterator[Connection]:
         config: dict[str, Any] = {
             "temp_directory": spill,
             "memory_limit": "800MB",
+            "checkpoint_threshold": "1TB",  # nothing here is kept
             "autoinstall_known_extensions": False,
         }
         with duckdb.connect(config=config) as db:
