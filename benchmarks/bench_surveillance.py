@@ -25,8 +25,7 @@ def run(scratch: Path) -> Iterator[Figure]:
     home, export = scratch / "home", REAL_DATA / "ilinet/ILINet.csv.gz"
     export = export if export.exists() else write_samples(scratch)["ilinet"]
     first = phflow(home, *REFRESH, "--source", f"ilinet={export}")
-    yield Figure(f"first refresh of {export.name}", first.seconds)
-    yield Figure("its peak memory", first.peak_gb, unit="GB")
+    yield first.figure(f"first refresh of {export.name}")
     yield Figure("phflow predict", phflow(home, "predict", MODEL).seconds)
     yield from against_chronos(Home(home), scratch)
     yield from large(scratch)
@@ -57,5 +56,4 @@ def large(scratch: Path, locations: int = 3000) -> Iterator[Figure]:
     ends.map("district {}".format).to_csv(edges, index=False)
     sources = ("--source", f"panel={panel}", "--source", f"edges={edges}")
     usage = phflow(scratch / "large", *REFRESH, *sources)
-    yield Figure(f"refresh of {locations:,} locations", usage.seconds)
-    yield Figure("its peak memory", usage.peak_gb, "the limit", 4, "GB")
+    yield usage.figure(f"refresh of {locations:,} locations")

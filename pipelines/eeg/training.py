@@ -17,7 +17,6 @@ from pipelines.eeg.cohort import labelled_windows
 from pipelines.eeg.domain import MODEL
 from pipelines.progress import log, track
 from pipelines.registry.contest import Contest, crown
-from pipelines.settings import merge
 from pipelines.step import Check, Result, Step
 
 
@@ -84,7 +83,7 @@ def register(step: Step) -> Result:
             unfit=[NAIVE],
             settings={"learning": learning.model_dump(mode="json")},
             fit=fit,
-            rerun=lambda candidate, theirs: _rerun(windows, theirs, learning.training.device),
+            rerun=lambda candidate, theirs: _rerun(windows, theirs),
             about=lambda candidate: _about(windows, scores),
             task=windows.labels,
             tags={"sites": " ".join(windows.sites)},
@@ -92,8 +91,8 @@ def register(step: Step) -> Result:
         return crown(step, contest)
 
 
-def _rerun(windows: Windows, theirs: dict[str, Any], device: str) -> float:
-    rival = Learning.model_validate(merge(theirs["learning"], {"training": {"device": device}}))
+def _rerun(windows: Windows, theirs: dict[str, Any]) -> float:
+    rival = Learning.model_validate(theirs["learning"])
     scored = Validation(windows, TextTower(rival.encoder), rival, {}).run(PAPER)
     return 1 - measure(scored[scored["condition"] == AS_RECORDED], windows.labels)["auroc"]
 
