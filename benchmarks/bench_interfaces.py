@@ -8,10 +8,12 @@ from pathlib import Path
 
 import dagster as dg
 import mlflow.pyfunc
+import pandas as pd
 from mlflow.pyfunc import scoring_server
 from starlette.testclient import TestClient
 
 from benchmarks.measure import Figure, phflow, seconds
+from data_contracts.contract import Contract
 from phmodels.serving import answer
 from pipelines.domains import DOMAINS, MODELS
 from pipelines.home import Home
@@ -19,6 +21,7 @@ from pipelines.orchestration.instance import open_instance
 from pipelines.prediction import prepare
 
 BATCH = 1000
+_JSON = {"Content-Type": "application/json"}
 
 
 def run(scratch: Path) -> Iterator[Figure]:
@@ -44,14 +47,24 @@ def launched(home: Home) -> Figure:
 
 
 def served(home: Home, name: str, scratch: Path) -> Iterator[Figure]:
-    """MLflow's own server application, JSON included, without the network."""
+    """As a loaded pyfunc, and through MLflow's server application, which adds JSON both ways."""
     registry, version, rows, params, _ = prepare(home, name)
     pyfunc = mlflow.pyfunc.load_model(str(registry.download(version, scratch)))
     bare, server = pyfunc.unwrap_python_model().model, TestClient(scoring_server.init(pyfunc))
-    for request, repeats in ((rows.tail(BATCH), 3), (bare.example(), 10)):
+    for request, repeats in ((_batch(rows, bare.request), 3), (bare.example(), 10)):
         split = json.loads(request.to_json(orient="split", index=False, date_format="iso"))
-        body = {"dataframe_split": split, "params": params}
-        server.post("/invocations", json=body).raise_for_status()
-        through = seconds(partial(server.post, "/invocations", json=body), repeats)
+        body = json.dumps({"dataframe_split": split, "params": params})
+        post = partial(server.post, "/invocations", content=body, headers=_JSON)
+        post().raise_for_status()
         direct = seconds(partial(answer, bare, request, params), repeats)
-        yield Figure(f"{name}, {len(request):,} row(s)", through, "bare model", direct)
+        ways = {"pyfunc": partial(pyfunc.predict, request, params), "server": post}
+        for way, call in ways.items():
+            what = f"{name}, {len(request):,} row(s), {way}"
+            yield Figure(what, seconds(call, repeats), "bare model", direct)
+
+
+def _batch(rows: pd.DataFrame, request: Contract) -> pd.DataFrame:
+    """Where the demo has too few rows, they come again under other names."""
+    name = request.names[0]
+    copies = (rows.assign(**{name: rows[name] + " x" * n}) for n in range(BATCH // len(rows) + 1))
+    return pd.concat(copies, ignore_index=True).tail(BATCH)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from deltalake import DeltaTable
@@ -57,12 +58,41 @@ def open_table(home: Home, contract: Contract, version: int | None = None) -> De
 
 
 def files_by_dataset(home: Home, contract: Contract, version: int | None = None) -> Files:
-    table, folder, files = open_table(home, contract, version), location(home, contract), Files()
+    folder = location(home, contract)
+    if version is None and (known := _NEWEST.get(folder)) and known.stands(folder):
+        return copy.deepcopy(known.files)
+    table, files = open_table(home, contract, version), Files()
     for uri in sorted(table.file_uris()) if table else ():
         partition, file = unquote(uri).split("/")[-2:]
         own = files.setdefault(partition.removeprefix("dataset="), [])
         own.append(f"{folder}/{partition}/{file}")
-    return files
+    if table and version is None and not bucket(home):
+        _NEWEST[folder] = _Listed(table.version(), _stamp(folder, table.version()), files)
+    return copy.deepcopy(files)
+
+
+class _Listed(NamedTuple):
+    """A refresh asks for the same table's files hundreds of times, and Delta replays its log."""
+
+    version: int
+    stamp: tuple[int, int] | None
+    files: Files
+
+    def stands(self, folder: str) -> bool:
+        """Whether that very commit is still the newest, even if the home has been restored."""
+        is_there = self.stamp is not None and _stamp(folder, self.version) == self.stamp
+        return is_there and _stamp(folder, self.version + 1) is None
+
+
+_NEWEST: dict[str, _Listed] = {}
+
+
+def _stamp(folder: str, version: int) -> tuple[int, int] | None:
+    try:
+        commit = os.stat(f"{folder}/_delta_log/{version:020}.json")
+    except FileNotFoundError:
+        return None
+    return commit.st_ino, commit.st_ctime_ns
 
 
 def files_ever(home: Home, contract: Contract, dataset: str) -> list[str]:
