@@ -27,7 +27,10 @@ class MultiHead(Section):
 
 def describe_faults(error: ValidationError) -> str:
     """Each wrong setting's dotted name and what is wrong, without pydantic's echo of the input."""
-    return "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+    own = {"extra_forbidden": "there is no such setting"}
+    return "; ".join(
+        f"{'.'.join(map(str, e['loc']))}: {own.get(e['type'], e['msg'])}" for e in error.errors()
+    )
 
 
 class Training(Section):

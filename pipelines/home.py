@@ -50,6 +50,11 @@ class Home:
         return self
 
     @property
+    def is_begun(self) -> bool:
+        """Whether phflow has written here, or someone has made the folder ready for it."""
+        return any((self.root / name).exists() for name in ("format", "phflow.toml", "inbox"))
+
+    @property
     def settings_file(self) -> Path:
         return self.root / "phflow.toml"
 

@@ -71,7 +71,7 @@ def read_files(
 ) -> dict[Contract, pd.DataFrame]:
     frames: dict[Contract, pd.DataFrame] = {}
     for name, location in sources.items():
-        source = look_up("source for this model", name, {s.name: s for s in domain.sources})
+        source = look_up(f"{domain.name} source", name, {s.name: s for s in domain.sources})
         for contract, frame in Reader(source, tables, settings).frames(location):
             frames[contract] = pd.concat([frames.get(contract), frame])
     return frames

@@ -1,6 +1,7 @@
 """SHAP values of forecasts, by the shap library, and the reasons that they give."""
 
 import json
+import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 _REASONS = 3
+_PLANNING = threading.Lock()  # MLflow serves requests in threads
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,8 @@ class Explanation:
         input and round. One round is exact where inputs interact in pairs at most.
         """
         names = inputs.columns
-        shown, weights = _plan(len(names), rounds)
+        with _PLANNING:
+            shown, weights = _plan(len(names), rounds)
         outputs = np.stack([np.ravel(forecast(frozenset(names[~own]))) for own in shown])
         values = pd.DataFrame((weights @ outputs).T, columns=names)
         return cls(outputs[0].astype(float), values, inputs.reset_index(drop=True))
@@ -100,8 +103,8 @@ def _plan(inputs: int, rounds: int) -> tuple[np.ndarray, np.ndarray]:
         which, lambda mask, x: (mask * x)[None], link=np.asarray, linearize_link=False, seed=0
     )
     # Numba would spend four seconds compiling this loop, which here has little to do.
-    plain = _masked_model._build_fixed_multi_output.py_func
-    with patch.object(_masked_model, plain.__name__, plain):
+    loop = _masked_model._build_fixed_multi_output
+    with patch.object(_masked_model, loop.__name__, getattr(loop, "py_func", loop)):
         found = explainer(np.ones((1, inputs)), max_evals=evaluations, silent=True)
     np.random.set_state(state)
     return np.array(list(sets), bool), found.values.reshape(inputs, -1)[:, : len(sets)]

@@ -50,8 +50,8 @@ class SurveillanceSettings(Section):
     )
     percentages: list[str] = Field(
         default=[],
-        description="Indicators that cannot pass 100, besides those with percent or pct in their "
-        "names",
+        description="Indicators that cannot pass 100, besides those named percent, pct or "
+        "positivity. One that already has a value outside 0 to 100 is not capped",
     )
     horizon: int = Field(
         default=MAX_HORIZON,

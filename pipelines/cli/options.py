@@ -55,7 +55,9 @@ def existing_home(path: Path | None, dataset: str = DEFAULT_DATASET) -> Home:
     from pipelines.storage.store import files_by_dataset
 
     root = Home.find(path).root
-    if (path or os.environ.get("PHFLOW_HOME")) and not root.is_dir():
+    # Opening a home makes its folder private, which must not happen to any other folder.
+    is_foreign = root.is_dir() and any(root.iterdir()) and not Home(root).is_begun
+    if is_foreign or ((path or os.environ.get("PHFLOW_HOME")) and not root.is_dir()):
         raise InputError(f"There is no home at {root}. `phflow refresh` makes one.")
     home = open_home(path)
     if dataset != DEFAULT_DATASET:

@@ -18,7 +18,12 @@ def changes(tables: Tables, contract: Contract, back: int = 0) -> str:
         if load["from_version"] != load["to_version"]
     ]
     if back >= len(loads):
-        raise InputError(f"{len(loads)} load(s) of {contract.name} have their changes on record.")
+        count, hint = (
+            (f"Only {len(loads)}", "") if loads else ("No", " Is it in another --dataset?")
+        )
+        raise InputError(
+            f"{count} load(s) changed {contract.name} in the dataset {tables.dataset}.{hint}"
+        )
     old, new = (
         tables.at({contract.name: loads[-1 - back][end]}).query(contract)
         for end in ("from_version", "to_version")

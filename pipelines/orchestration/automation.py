@@ -1,7 +1,7 @@
 """What the daemon does by itself: polls publishers, watches the inboxes, and reports failures."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -68,7 +68,7 @@ def _schedule(
 
 
 def sensors(home: Home, jobs: Sequence[Any]) -> list[dg.SensorDefinition]:
-    @dg.sensor(jobs=jobs, minimum_interval_seconds=10, default_status=_RUNNING)
+    @_described(dg.sensor, jobs=jobs, minimum_interval_seconds=10)
     def inboxes(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         """Refreshes a domain once its inboxes have changed and come to rest, or it is nudged."""
         seen, requests = json.loads(context.cursor or "{}"), []
@@ -83,7 +83,7 @@ def sensors(home: Home, jobs: Sequence[Any]) -> list[dg.SensorDefinition]:
                     requests.append(_request(context.instance, domain, dataset))
         return dg.SensorResult(requests, cursor=json.dumps(seen))
 
-    @dg.sensor(jobs=jobs, minimum_interval_seconds=30, default_status=_RUNNING)
+    @_described(dg.sensor, jobs=jobs, minimum_interval_seconds=30)
     def killed_runs(context: dg.SensorEvaluationContext) -> Iterator[dg.RunRequest]:
         """Closes the runs whose process died, and starts each of the daemon's own once more."""
         attendance.close_abandoned_runs(home, context.instance)
@@ -95,7 +95,7 @@ def sensors(home: Home, jobs: Sequence[Any]) -> list[dg.SensorDefinition]:
                     context.instance, d, dataset, run.tags[POLL], run_key=run.run_id, tags=again
                 )
 
-    @dg.run_failure_sensor(minimum_interval_seconds=10, default_status=_RUNNING)
+    @_described(dg.run_failure_sensor, minimum_interval_seconds=10)
     def failed_runs(context: dg.RunFailureSensorContext) -> None:
         """Tells the webhook. A command, and whoever closes a killed run, tells it directly."""
         run = context.dagster_run
@@ -104,6 +104,11 @@ def sensors(home: Home, jobs: Sequence[Any]) -> list[dg.SensorDefinition]:
             attendance.report_failure(home, run, messages)
 
     return [inboxes, killed_runs, failed_runs]
+
+
+def _described(sensor: Callable[..., Any], **options: Any) -> Callable[[Any], dg.SensorDefinition]:
+    """A running sensor. Dagster shows an asset's docstring by itself, but not a sensor's."""
+    return lambda tick: sensor(description=tick.__doc__, default_status=_RUNNING, **options)(tick)
 
 
 def _settled(home: Home, domain: Domain, settle: float) -> dict[str, list[tuple[str, float]]]:
@@ -133,5 +138,9 @@ def cleaning(home: Home) -> dg.ScheduleDefinition:
         work()
 
     return dg.ScheduleDefinition(
-        "clean_weekly", cron_schedule="0 3 * * 0", job=job, execution_timezone="UTC"
+        "clean_weekly",
+        cron_schedule="0 3 * * 0",
+        job=job,
+        execution_timezone="UTC",
+        description="Deletes old table versions and raw files that no registered model needs.",
     )

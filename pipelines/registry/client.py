@@ -10,7 +10,8 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from data_contracts.errors import InputError
-from pipelines.home import Home
+from pipelines.domains import domain_of, parse_model
+from pipelines.home import DEFAULT_DATASET, Home
 from pipelines.ingest.locations import public
 from pipelines.registry.address import is_served, team_server, tracking_uri
 from pipelines.registry.local_store import artifact_root, create_store, follow_move, read_aliases
@@ -93,8 +94,11 @@ class Registry:
 
         aliases = self.aliases(name)
         if not aliases and not reference.isdigit():
+            spec, dataset = parse_model(name)
+            own = "" if dataset == DEFAULT_DATASET else f" --dataset {dataset}"
             raise InputError(
-                f"{name} has not been trained yet. `phflow refresh` trains it, or says why not."
+                f"{name} has not been trained yet. "
+                f"`phflow refresh {domain_of(spec).name}{own}` trains it, or says why not."
             )
         if reference not in aliases and not reference.isdigit():
             raise InputError(f"{name} has no alias {reference!r}. It has: {', '.join(aliases)}.")

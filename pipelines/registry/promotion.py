@@ -1,5 +1,6 @@
 """The gate that a candidate passes to become champion. It looks at validation losses only."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -32,6 +33,9 @@ def gate(loss: float, naive_loss: float, champion: Champion | None) -> Check:
         against = f"{loss:.4f} against {naive_loss:.4f}"
         return Check(passed=False, description=f"it loses to the naive baseline ({against})")
     rival = champion.loss_today()
+    if math.isinf(rival):
+        why = f"it beats the naive baseline, and version {champion.version} cannot be rerun"
+        return Check(passed=True, description=why)
     passed = loss <= rival + 1e-9
     verdict = "it matches or beats" if passed else "it loses to"
     return Check(

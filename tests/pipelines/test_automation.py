@@ -1,5 +1,6 @@
 """The schedules and sensors, evaluated by hand. `tests/system` has the real daemon."""
 
+import itertools
 import time
 
 import dagster as dg
@@ -10,8 +11,10 @@ from pipelines.orchestration.attendance import ATTENDED
 from pipelines.orchestration.instance import open_instance
 from pipelines.orchestration.loading import POLL
 from pipelines.storage.locks import lock
-from tests.support.servers import webhook
+from tests.support.servers import Reply, publisher, webhook
+from tests.support.small import OLD
 
+EXPORT = OLD.to_csv(index=False).encode()
 SETTINGS = """
 operations.settle = 0.5
 sources.usgs.cron = "1 2 * * *"
@@ -74,3 +77,31 @@ def test_a_run_whose_process_died_is_closed_told_and_started_again(home, daemon,
     assert [(message["domain"], message["run_id"]) for message in told] == [
         ("disaster", run.run_id)
     ]
+
+
+@pytest.mark.parametrize(("outages", "retries", "succeeds"), [(1, 1, True), (9, 2, False)])
+def test_the_daemon_retries_a_publisher_that_is_down(home, monkeypatch, outages, retries, succeeds):
+    replies = itertools.chain([Reply({}, 503)] * outages, itertools.repeat(Reply(EXPORT)))
+    with publisher(lambda request: next(replies)) as url:
+        result = load_as_the_daemon(home, monkeypatch, f"{url}/export.csv")
+    assert (result.retry_attempts_for_node("load_obesity"), result.success) == (retries, succeeds)
+
+
+def test_it_does_not_retry_a_bad_file(home, monkeypatch):
+    (home.root / "empty.csv").touch()
+    result = load_as_the_daemon(home, monkeypatch, "empty.csv")
+    assert (result.retry_attempts_for_node("load_obesity"), result.success) == (0, False)
+
+
+def load_as_the_daemon(home, monkeypatch, origin):
+    quick = "operations.retry_delay = 0.01\nhttp.attempts = 1"
+    home.settings_file.write_text(f"{quick}\nsources.brfss.origin = '{origin}'")
+    monkeypatch.setenv("PHFLOW_HOME", str(home.root))
+    with open_instance(home) as instance:
+        job = definitions().resolve_job_def("refresh_obesity")
+        return job.execute_in_process(
+            instance=instance,
+            partition_key="default",
+            asset_selection=[dg.AssetKey("brfss_estimates")],
+            raise_on_error=False,
+        )

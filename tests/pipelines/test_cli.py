@@ -27,6 +27,9 @@ def test_the_demo_writes_reports_that_stand_alone_and_say_they_are_synthetic(dem
         assert "<svg" in page
         assert not re.search(r'(src|href)="(?!#|data:)', page)
         assert str(home.root) not in page
+        contents = re.findall(r'<a href="#(part-\d+)">(.*?)</a>', page)
+        assert contents == re.findall(r'<h2 id="(.*?)">(.*?)</h2>', page)
+        assert contents[-1][1] == "Data quality"
     assert not (home.root.parent / "tables").exists()
 
 
@@ -87,3 +90,10 @@ def test_text_stays_text_in_a_spreadsheet():
     rows = pd.DataFrame({"text": ["=1+1", "@x", "-2+3", "-2.5", "a=b", None], "number": -1.5})
     assert as_text(rows)["text"][:5].tolist() == ["'=1+1", "'@x", "'-2+3", "-2.5", "a=b"]
     assert (as_text(rows)["number"] == -1.5).all()
+
+
+def test_a_folder_that_is_no_home_is_left_as_it_was(tmp_path):
+    (tmp_path / "notes.txt").touch()
+    tmp_path.chmod(0o755)
+    assert "There is no home" in phflow(Home(tmp_path), "status", check=False).stderr
+    assert (len(list(tmp_path.iterdir())), tmp_path.stat().st_mode & 0o777) == (1, 0o755)

@@ -17,7 +17,7 @@ from pipelines.storage import tables
 from tests.support.small import run
 
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload([__name__, "tests.system.warm_up"])
+_FORKS.set_forkserver_preload([__name__, "shap"])
 
 
 def start(work, *arguments):

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from data_contracts import ehr
 from data_contracts.contract import Column, Contract
+from data_contracts.errors import InputError
 from phmodels.ehr.settings import Columns
 from pipelines.ehr.codes import LABEL
 from pipelines.ehr.sources.masking import masked
@@ -64,6 +65,11 @@ def read(reading: Reading) -> Iterator[Part]:
     )
     for file in read_tables(reading, layout):
         others = {c.name.removeprefix(OTHER): c for c in file.contract.columns if OTHER in c.name}
+        if "label" in others and reading.storing and not _has_labels(reading.db, file):
+            raise InputError(  # or the outcome would become an input
+                f"{file.file} has a column label, but nothing in {names.label}, "
+                "which ehr.columns.label names."
+            )
         income = snake_case(names.income)
         identifiers = {
             name: column
@@ -78,6 +84,10 @@ def read(reading: Reading) -> Iterator[Part]:
             )
         used = {n: c for n, c in others.items() if n not in identifiers and not is_unused(n)}
         yield from _parts(reading, file, _named(used, income), list(identifiers.values()))
+
+
+def _has_labels(db: sql.Connection, file: Part) -> bool:
+    return bool(sql.one_row(db, f"SELECT count(label) {file.query}")[0])
 
 
 def _identifies(db: sql.Connection, file: Part, name: str, column: Column) -> bool:
@@ -108,7 +118,7 @@ def _parts(
             END AS _problem
         ) {file.query} WINDOW own AS (PARTITION BY patient_id)"""
     good = f"FROM ({rows}) WHERE _problem IS NULL AND patient_id IS NOT NULL"
-    is_whole = bool(sql.one_row(reading.db, f"SELECT count(label) {file.query}")[0])
+    is_whole = _has_labels(reading.db, file)
 
     def stored(contract: Contract) -> str:
         return f"(FROM ({reading.stored(contract)}) WHERE source = 'ehr_table')"

@@ -104,6 +104,12 @@ def test_a_file_without_labels_only_adds_and_a_new_setting_rereads_the_inbox(hom
     assert ignoring.refresh() == []
 
 
+def test_an_outcome_under_another_heading_than_the_settings_is_not_taken_for_an_input(home):
+    ROWS.to_csv(home.inbox("ehr_table", "default") / "a.csv", index=False)
+    [load] = loader(TABLE, home, ehr={"columns": {"label": "outcome"}}).refresh()
+    assert "nothing in outcome, which ehr.columns.label names" in load["message"]
+
+
 def test_money_and_lab_limits_are_numbers_and_identifiers_are_never_faults(home, tmp_path):
     rows = pd.DataFrame({"patient_id": range(60), "income": [f"${1000 + n:,}" for n in range(60)]})
     rows = rows.assign(crp=["<5"] + ["7"] * 59, zip=["43210-1234"] + ["43210"] * 59, is_mobile=1)

@@ -14,6 +14,7 @@ def champion(loss, is_replaceable=True, **marks):
         (2.0, champion(2.1), True, "beats version 3"),
         (2.0, champion(2.0), True, "matches"),
         (2.2, champion(2.1), False, "loses to version 3"),
+        (2.2, champion(float("inf")), True, "version 3 cannot be rerun"),
         (3.1, champion(4.0), False, "naive"),
         (1.0, champion(2.1, False), False, "signature"),
         (1.0, champion(2.1, is_pinned=True), False, "rollback to version 3 holds"),
