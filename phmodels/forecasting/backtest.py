@@ -1,6 +1,5 @@
 """Rolling-origin backtest: nothing in a forecast or its interval comes from after its origin."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -50,8 +49,7 @@ def backtest(
 
 def _mean(changes: pd.DataFrame, rows: pd.DataFrame) -> pd.Series | float:
     """Over all series of each row's indicator, since each indicator has a unit of its own."""
-    sums = pd.DataFrame({"total": changes.sum(), "count": changes.count()})
-    if INDICATOR not in sums.index.names:
-        return float(sums["total"].sum() / sums["count"].sum()) if sums["count"].any() else math.nan
-    sums = sums.groupby(INDICATOR).sum()
-    return rows[INDICATOR].map(sums["total"] / sums["count"])
+    known = changes.melt(value_name="change").dropna()
+    if INDICATOR not in known:
+        return float(known["change"].mean())
+    return rows[INDICATOR].map(known.groupby(INDICATOR)["change"].mean())
