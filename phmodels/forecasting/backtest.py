@@ -49,7 +49,7 @@ def backtest(
 
 def _mean(changes: pd.DataFrame, rows: pd.DataFrame) -> pd.Series | float:
     """Over all series of each row's indicator, since each indicator has a unit of its own."""
-    known = changes.melt(value_name="change").dropna()
-    if INDICATOR not in known:
-        return float(known["change"].mean())
-    return rows[INDICATOR].map(known.groupby(INDICATOR)["change"].mean())
+    sizes = pd.Series(changes.to_numpy(float).T.ravel(), changes.columns.repeat(len(changes)))
+    if INDICATOR not in sizes.index.names:
+        return float(sizes.dropna().mean())
+    return rows[INDICATOR].map(sizes.groupby(INDICATOR).mean())
