@@ -25,7 +25,7 @@ def run(scratch: Path) -> Iterator[Figure]:
     for domain in DOMAINS.values():
         (small, before), (large, after) = (_refresh(domain, scratch, times) for times in (1, 10))
         what = f"phflow refresh {domain.name}"
-        yield Figure(what, large.seconds, _AGAINST, 10 * small.seconds, peak_gb=large.peak_gb)
+        yield large.figure(what, _AGAINST, 10 * small.seconds)
         for asset, taken in after.items():
             yield Figure(f"  {asset}", taken, _AGAINST, 10 * before[asset])
 

@@ -7,13 +7,11 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from benchmarks.measure import Figure, command, seconds
-from pipelines.domains import DOMAINS
+from pipelines.domains import SOURCES
 from pipelines.home import Home
 from pipelines.ingest.loader import Loader
 from pipelines.settings import Settings
 from pipelines.storage.tables import Tables
-
-SOURCES = {source.name: source for domain in DOMAINS.values() for source in domain.sources}
 
 
 def run(scratch: Path) -> Iterator[Figure]:

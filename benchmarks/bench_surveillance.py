@@ -5,10 +5,10 @@ from functools import partial
 from pathlib import Path
 
 import mlflow.pyfunc
-import pandas as pd
 import torch
 from chronos import Chronos2Pipeline
 
+from benchmarks.inputs import grid_edges
 from benchmarks.measure import REAL_DATA, Figure, phflow, seconds
 from data_contracts.surveillance import MAX_HORIZON, OBSERVATIONS
 from phmodels.surveillance.panel import Panel, chosen_indicators
@@ -48,12 +48,10 @@ def against_chronos(home: Home, scratch: Path) -> Iterator[Figure]:
 
 
 def large(scratch: Path, locations: int = 3000) -> Iterator[Figure]:
-    """Five years of generated weeks, on a grid in which each district has up to six neighbours."""
+    """Five years of generated weeks, on a grid of districts."""
     panel, edges = scratch / "districts.csv", scratch / "edges.csv"
     sample_panel(locations, 260).to_csv(panel, index=False)
-    pairs = [(n, n + step) for n in range(1, locations - 55) for step in (1, 54, 55)]
-    ends = pd.DataFrame(pairs, columns=["location", "neighbour"])
-    ends.map("district {}".format).to_csv(edges, index=False)
+    grid_edges(locations, 54).to_csv(edges, index=False)
     sources = ("--source", f"panel={panel}", "--source", f"edges={edges}")
     usage = phflow(scratch / "large", *REFRESH, *sources)
     yield usage.figure(f"refresh of {locations:,} locations")

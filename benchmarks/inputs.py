@@ -43,10 +43,11 @@ def _brfss(folder: Path, times: int) -> None:
     _save(folder, {"brfss": sample_export(LOCATIONS[: 5 * times], range(2011, 2023), times)})
 
 
-def _edges(folder: Path, times: int) -> None:
-    pairs = [(n, n + step) for n in range(1, _DISTRICTS * times - 7) for step in (1, 7, 8)]
-    ends = pd.DataFrame(pairs, columns=["location", "neighbour"])
-    _save(folder, {"edges": ends.map("district {}".format)})
+def grid_edges(locations: int, width: int) -> pd.DataFrame:
+    """For `sample_panel`'s districts, in rows of `width`: each has up to six neighbours."""
+    steps = (1, width, width + 1)
+    pairs = [(n, n + step) for n in range(1, locations - width) for step in steps]
+    return pd.DataFrame(pairs, columns=["location", "neighbour"]).map("district {}".format)
 
 
 def _omop(folder: Path, times: int) -> None:
@@ -98,7 +99,7 @@ WRITERS: dict[str, Callable[[Path, int], object]] = {
     "brfss": _brfss,
     "ilinet": lambda f, n: _save(f, {"ILINet": _copies(sample_ilinet(400), "REGION", 5 * n)}),
     "panel": lambda f, n: _save(f, {"panel": sample_panel(_DISTRICTS * n, 260)}),
-    "edges": _edges,
+    "edges": lambda f, n: _save(f, {"edges": grid_edges(_DISTRICTS * n, 7)}),
     "fhir": lambda f, n: write_export(f, 1000 * n, seed=n),
     "omop": _omop,
     "nhanes": _nhanes,

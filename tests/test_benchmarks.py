@@ -1,5 +1,5 @@
-from benchmarks.bench_readers import SOURCES
 from benchmarks.inputs import WRITERS
+from pipelines.domains import SOURCES
 
 
 def test_every_source_is_benchmarked():

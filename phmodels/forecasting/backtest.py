@@ -1,6 +1,6 @@
 """Rolling-origin backtest: nothing in a forecast or its interval comes from after its origin."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -37,19 +37,20 @@ def backtest(
     for origins, refit in folds:
         if refit:
             forecaster.fit(origins[0])
-        known = changes[changes.index <= origins[0]].abs()
+        naive_error = _mean_size(changes[changes.index <= origins[0]])
         for candidate, made in forecaster.forecast(origins).groupby("candidate", sort=False):
             intervals, earlier = Intervals(), done.get(candidate)
             if earlier is not None:
                 intervals = Intervals.calibrate(task, earlier[earlier[task.period] <= origins[0]])
             rows = intervals.around(task, made).merge(actual, on=key)
-            done[candidate] = pd.concat([earlier, rows.assign(naive_error=_mean(known, rows))])
+            done[candidate] = pd.concat([earlier, rows.assign(naive_error=naive_error)])
     return pd.concat(done.values(), ignore_index=True)
 
 
-def _mean(changes: pd.DataFrame, rows: pd.DataFrame) -> pd.Series | float:
-    """Over all series of each row's indicator, since each indicator has a unit of its own."""
-    sizes = pd.Series(changes.to_numpy(float).T.ravel(), changes.columns.repeat(len(changes)))
+def _mean_size(changes: pd.DataFrame) -> float | Callable[[pd.DataFrame], pd.Series]:
+    """For `assign`: over all series of each row's indicator, since each has a unit of its own."""
+    sizes = pd.Series(abs(changes.to_numpy(float)).T.ravel(), changes.columns.repeat(len(changes)))
     if INDICATOR not in sizes.index.names:
         return float(sizes.dropna().mean())
-    return rows[INDICATOR].map(sizes.groupby(INDICATOR).mean())
+    means = sizes.groupby(INDICATOR).mean()
+    return lambda rows: rows[INDICATOR].map(means)
